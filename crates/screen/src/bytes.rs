@@ -1,0 +1,76 @@
+//! Small helpers for reading ASCII out of bytes that may be anything.
+
+pub fn is_base64(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/')
+}
+
+pub fn is_base64url(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_')
+}
+
+pub fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t')
+}
+
+pub fn is_quote(byte: u8) -> bool {
+    matches!(byte, b'"' | b'\'' | b'`')
+}
+
+/// How many leading bytes, at most `limit`, are accepted.
+pub fn count_leading(bytes: &[u8], limit: usize, accept: impl Fn(u8) -> bool) -> usize {
+    bytes.iter().take(limit).take_while(|&&byte| accept(byte)).count()
+}
+
+/// How many trailing bytes, at most `limit`, are accepted.
+pub fn count_trailing(bytes: &[u8], limit: usize, accept: impl Fn(u8) -> bool) -> usize {
+    bytes.iter().rev().take(limit).take_while(|&&byte| accept(byte)).count()
+}
+
+/// Skips accepted bytes, but no more than any indentation or alignment would need.
+pub fn skip(bytes: &[u8], accept: impl Fn(u8) -> bool) -> &[u8] {
+    &bytes[count_leading(bytes, 96, accept)..]
+}
+
+pub fn first(bytes: &[u8], limit: usize) -> &[u8] {
+    &bytes[..bytes.len().min(limit)]
+}
+
+pub fn last(bytes: &[u8], limit: usize) -> &[u8] {
+    &bytes[bytes.len().saturating_sub(limit)..]
+}
+
+// The comparisons below all ignore ASCII case.
+
+pub fn is_listed(word: &[u8], list: &[&str]) -> bool {
+    list.iter().any(|entry| word.eq_ignore_ascii_case(entry.as_bytes()))
+}
+
+pub fn starts_with(bytes: &[u8], prefix: &str) -> bool {
+    first(bytes, prefix.len()).eq_ignore_ascii_case(prefix.as_bytes())
+}
+
+pub fn ends_with(bytes: &[u8], suffix: &str) -> bool {
+    last(bytes, suffix.len()).eq_ignore_ascii_case(suffix.as_bytes())
+}
+
+pub fn contains_any(bytes: &[u8], needles: &[&str]) -> bool {
+    needles.iter().any(|needle| {
+        bytes.windows(needle.len()).any(|window| window.eq_ignore_ascii_case(needle.as_bytes()))
+    })
+}
+
+/// What follows the first of `prefixes` that the bytes start with.
+pub fn strip_any<'a>(bytes: &'a [u8], prefixes: &[&str]) -> Option<&'a [u8]> {
+    prefixes.iter().find(|prefix| starts_with(bytes, prefix)).map(|prefix| &bytes[prefix.len()..])
+}
+
+/// The runs of letters in an identifier, split at camel-case humps: `myAPIKey2` is `my API Key`.
+pub fn words(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        rest = &rest[rest.iter().position(u8::is_ascii_alphabetic)?..];
+        let upper = count_leading(rest, usize::MAX, |byte| byte.is_ascii_uppercase());
+        let lower = count_leading(&rest[upper..], usize::MAX, |byte| byte.is_ascii_lowercase());
+        let length = if upper > 1 && lower > 0 { upper - 1 } else { upper + lower };
+        rest.split_off(..length)
+    })
+}

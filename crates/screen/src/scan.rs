@@ -1,0 +1,105 @@
+//! One screening of one text: runs the check for each anchor and merges what they find.
+
+use std::ops::Range;
+
+use crate::anchors::{self, Check};
+use crate::bytes::{count_leading, is_base64, is_base64url, is_quote};
+use crate::{REACH, Rule, Secret, Syntax, assignment, private_key, token, url};
+
+/// The secrets in `text`, sorted and disjoint. The bytes need not be UTF-8; where they are, no
+/// range splits a character. Takes time in proportion to the text, whatever it holds.
+pub fn find_secrets(text: &[u8], syntax: Syntax) -> Vec<Secret> {
+    let mut scan = Scan { text, syntax, found: Vec::new(), last_runs: Default::default() };
+    anchors::for_each(text, |at, check| {
+        match check {
+            Check::Name => assignment::check(&mut scan, at),
+            Check::NameOrKeyBlock => {
+                private_key::check(&mut scan, at).or_else(|| assignment::check(&mut scan, at))
+            }
+            Check::Url => url::check(&mut scan, at),
+            Check::Curl => url::check_curl(&mut scan, at),
+            Check::Bearer => token::check_bearer(&mut scan, at),
+            Check::Jwt => token::check_jwt(&mut scan, at),
+            Check::Token(shape) => token::check(&mut scan, at, shape),
+        };
+    });
+    private_key::check_oversized_blocks(&mut scan);
+    merge(scan.found)
+}
+
+/// The bytes that a secret of unknown length is made of.
+#[derive(Clone, Copy)]
+pub enum Alphabet {
+    Alphanumeric,
+    Base64,
+    Base64Url,
+    /// Base64url parts joined by dots.
+    Jwt,
+    /// Any mix of the base64 alphabets, with dots: what HTTP calls `token68`.
+    Credential,
+    /// Anything but white space, quotes, angle brackets and backslashes.
+    Unquoted,
+}
+
+impl Alphabet {
+    const COUNT: usize = Alphabet::Unquoted as usize + 1;
+
+    fn contains(self, byte: u8) -> bool {
+        match self {
+            Alphabet::Alphanumeric => byte.is_ascii_alphanumeric(),
+            Alphabet::Base64 => is_base64(byte) || byte == b'=',
+            Alphabet::Base64Url => is_base64url(byte),
+            Alphabet::Jwt => is_base64url(byte) || byte == b'.',
+            Alphabet::Credential => is_base64url(byte) || b"+/=.~".contains(&byte),
+            Alphabet::Unquoted => byte > b' ' && !is_quote(byte) && !b"<>\\".contains(&byte),
+        }
+    }
+}
+
+/// What a check works on. Checks return `Option<()>` so that `?` can end them: `None` is no find.
+pub struct Scan<'a> {
+    pub text: &'a [u8],
+    pub syntax: Syntax,
+    found: Vec<Secret>,
+    /// Without these, a long run full of anchors would be measured once for each of them.
+    last_runs: [Range<usize>; Alphabet::COUNT],
+}
+
+impl Scan<'_> {
+    /// The bytes of an alphabet from `start` on, as far as [`REACH`].
+    pub fn run(&mut self, start: usize, alphabet: Alphabet) -> Range<usize> {
+        let run = &mut self.last_runs[alphabet as usize];
+        if !run.contains(&start) {
+            let rest = &self.text[start..];
+            *run = start..start + count_leading(rest, usize::MAX, |byte| alphabet.contains(byte));
+        }
+        start..run.end.min(start + REACH)
+    }
+
+    /// Where a tail of the text starts.
+    pub fn offset_of(&self, tail: &[u8]) -> usize {
+        self.text.len() - tail.len()
+    }
+
+    pub fn report(&mut self, mut range: Range<usize>, rule: Rule) -> Option<()> {
+        // A secret that was cut at `REACH` may end inside a character.
+        if !self.text[range.end - 1].is_ascii() {
+            range.end += count_leading(&self.text[range.end..], 3, |byte| byte & 0xC0 == 0x80);
+        }
+        self.found.push(Secret { range, rule });
+        Some(())
+    }
+}
+
+fn merge(mut found: Vec<Secret>) -> Vec<Secret> {
+    found.sort_by_key(|secret| secret.range.start);
+    found.dedup_by(|next, kept| {
+        let overlaps = next.range.start < kept.range.end;
+        if overlaps {
+            kept.range.end = kept.range.end.max(next.range.end);
+            kept.rule = kept.rule.min(next.rule);
+        }
+        overlaps
+    });
+    found
+}

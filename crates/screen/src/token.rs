@@ -1,0 +1,185 @@
+//! Secrets that are known by their own shape, wherever they stand.
+
+use std::ops::Range;
+
+use crate::Rule;
+use crate::bytes::{count_leading, count_trailing, first, is_base64, last};
+use crate::scan::Alphabet::{self, Alphanumeric, Base64, Base64Url, Credential};
+use crate::scan::Scan;
+use crate::value::{self, SAMPLE_BYTES};
+
+/// A prefix, then at least `min_length` bytes of an alphabet.
+pub struct Shape {
+    pub prefix: &'static str,
+    alphabet: Alphabet,
+    min_length: usize,
+    body: Body,
+    rule: Rule,
+}
+
+/// What else the bytes after the prefix must be.
+#[derive(Clone, Copy)]
+enum Body {
+    /// The prefix is unmistakable: anything but filler such as `xxxx` or `your-token-here`.
+    Any,
+    /// The prefix also starts ordinary names, so the rest must look generated.
+    Random,
+    /// As `Any`, but the prefix is the public part of an address and stays visible.
+    Path,
+    /// Exactly `min_length` capitals and digits.
+    Capitals,
+}
+
+const fn shape(prefix: &'static str, alphabet: Alphabet, min_length: usize, body: Body, rule: Rule) -> Shape {
+    Shape { prefix, alphabet, min_length, body, rule }
+}
+
+#[rustfmt::skip]
+pub const SHAPES: &[Shape] = &[
+    shape("sk-",                        Base64Url,    32, Body::Random,   Rule::OpenaiKey),
+    shape("sk-proj-",                   Base64Url,    20, Body::Any,      Rule::OpenaiKey),
+    shape("sk-ant-",                    Base64Url,    20, Body::Any,      Rule::AnthropicKey),
+    shape("hf_",                        Alphanumeric, 30, Body::Random,   Rule::HuggingFaceToken),
+    shape("SG.",                        Credential,   60, Body::Random,   Rule::SendgridKey),
+    shape("AKIA",                       Alphanumeric, 16, Body::Capitals, Rule::AwsKeyId),
+    shape("ASIA",                       Alphanumeric, 16, Body::Capitals, Rule::AwsKeyId),
+    shape("ghp_",                       Alphanumeric, 30, Body::Any,      Rule::GithubToken),
+    shape("gho_",                       Alphanumeric, 30, Body::Any,      Rule::GithubToken),
+    shape("ghu_",                       Alphanumeric, 30, Body::Any,      Rule::GithubToken),
+    shape("ghs_",                       Alphanumeric, 30, Body::Any,      Rule::GithubToken),
+    shape("ghr_",                       Alphanumeric, 30, Body::Any,      Rule::GithubToken),
+    shape("github_pat_",                Base64Url,    36, Body::Any,      Rule::GithubFineGrainedToken),
+    shape("glpat-",                     Credential,   20, Body::Any,      Rule::GitlabToken),
+    shape("glptt-",                     Credential,   20, Body::Any,      Rule::GitlabToken),
+    shape("gldt-",                      Credential,   20, Body::Any,      Rule::GitlabToken),
+    shape("glrt-",                      Credential,   20, Body::Any,      Rule::GitlabToken),
+    shape("xoxa-",                      Base64Url,    16, Body::Any,      Rule::SlackToken),
+    shape("xoxb-",                      Base64Url,    16, Body::Any,      Rule::SlackToken),
+    shape("xoxc-",                      Base64Url,    16, Body::Any,      Rule::SlackToken),
+    shape("xoxe-",                      Base64Url,    16, Body::Any,      Rule::SlackToken),
+    shape("xoxp-",                      Base64Url,    16, Body::Any,      Rule::SlackToken),
+    shape("xoxr-",                      Base64Url,    16, Body::Any,      Rule::SlackToken),
+    shape("xoxs-",                      Base64Url,    16, Body::Any,      Rule::SlackToken),
+    shape("xapp-1-",                    Base64Url,    16, Body::Any,      Rule::SlackToken),
+    shape("hooks.slack.com/services/",  Credential,   24, Body::Path,     Rule::SlackWebhook),
+    shape("hooks.slack.com/workflows/", Credential,   24, Body::Path,     Rule::SlackWebhook),
+    shape("hooks.slack.com/triggers/",  Credential,   24, Body::Path,     Rule::SlackWebhook),
+    shape("sk_live_",                   Alphanumeric, 16, Body::Any,      Rule::StripeKey),
+    shape("sk_test_",                   Alphanumeric, 16, Body::Any,      Rule::StripeKey),
+    shape("rk_live_",                   Alphanumeric, 16, Body::Any,      Rule::StripeKey),
+    shape("rk_test_",                   Alphanumeric, 16, Body::Any,      Rule::StripeKey),
+    shape("whsec_",                     Base64,       24, Body::Any,      Rule::StripeKey),
+    shape("AIza",                       Base64Url,    35, Body::Any,      Rule::GoogleKey),
+    shape("GOCSPX-",                    Base64Url,    24, Body::Any,      Rule::GoogleKey),
+    shape("ya29.",                      Credential,   30, Body::Any,      Rule::GoogleKey),
+    shape("npm_",                       Alphanumeric, 36, Body::Any,      Rule::NpmToken),
+    shape("pypi-AgE",                   Base64Url,    40, Body::Any,      Rule::PypiToken),
+    shape("pdk_",                       Base64Url,    43, Body::Any,      Rule::PaddockToken),
+    shape("AGE-SECRET-KEY-1",           Alphanumeric, 58, Body::Any,      Rule::AgeKey),
+    shape("dop_v1_",                    Alphanumeric, 64, Body::Any,      Rule::DigitaloceanToken),
+    shape(".com/api/webhooks/",         Credential,   80, Body::Path,     Rule::DiscordWebhook),
+    shape("dckr_pat_",                  Base64Url,    24, Body::Any,      Rule::DockerToken),
+    shape("gsk_",                       Alphanumeric, 48, Body::Random,   Rule::GroqKey),
+    shape("shpat_",                     Alphanumeric, 32, Body::Any,      Rule::ShopifyToken),
+    shape("hvs.",                       Base64Url,    24, Body::Random,   Rule::VaultToken),
+    // The opening lines of private keys, encoded once more, as Kubernetes stores them.
+    shape("LS0tLS1CRUdJTiBQUklWQVRF",   Base64,       64, Body::Any,      Rule::PrivateKey),
+    shape("LS0tLS1CRUdJTiBSU0EgUFJJ",   Base64,       64, Body::Any,      Rule::PrivateKey),
+    shape("LS0tLS1CRUdJTiBFQyBQUklW",   Base64,       64, Body::Any,      Rule::PrivateKey),
+    shape("LS0tLS1CRUdJTiBPUEVOU1NI",   Base64,       64, Body::Any,      Rule::PrivateKey),
+];
+
+const AWS_SECRET_KEY_LENGTH: usize = 40;
+
+pub fn check(scan: &mut Scan, at: usize, shape: &Shape) -> Option<()> {
+    let text = scan.text;
+    if !matches!(shape.body, Body::Path) && !starts_word(&text[..at]) {
+        return None;
+    }
+    let body = without_full_stop(scan, at + shape.prefix.len(), shape.alphabet);
+    let sample = first(&text[body.clone()], SAMPLE_BYTES);
+    let is_token = body.len() >= shape.min_length
+        && !value::is_filler(sample)
+        && match shape.body {
+            Body::Any | Body::Path => !value::is_phrase(sample),
+            Body::Random => value::looks_random(sample),
+            Body::Capitals => body.len() == shape.min_length && !sample.iter().any(u8::is_ascii_lowercase),
+        };
+    if !is_token || is_inside_encoded_data(&text[..at]) {
+        return None;
+    }
+    if shape.rule == Rule::AwsKeyId {
+        check_aws_secret_key_after(scan, body.end);
+    }
+    let start = if matches!(shape.body, Body::Path) { body.start } else { at };
+    scan.report(start..body.end, shape.rule)
+}
+
+/// A run of an alphabet, less the dots that end a sentence.
+pub fn without_full_stop(scan: &mut Scan, start: usize, alphabet: Alphabet) -> Range<usize> {
+    let run = scan.run(start, alphabet);
+    start..run.end - count_trailing(&scan.text[run], 3, |byte| byte == b'.')
+}
+
+/// Whether a word can start after these bytes. Escapes such as `\n`, `%3D` and a terminal's colour
+/// codes end in a letter or digit, yet separate words.
+fn starts_word(before: &[u8]) -> bool {
+    match before {
+        [.., b'\\', b'n' | b'r' | b't'] | [.., b'%', _, _] => true,
+        [.., b'm' | b'K'] => last(before, 12).contains(&0x1b),
+        [.., byte] => !byte.is_ascii_alphanumeric(),
+        [] => true,
+    }
+}
+
+/// Megabytes of base64 hold any short prefix by chance, after a `+` or `/`.
+fn is_inside_encoded_data(before: &[u8]) -> bool {
+    const RUN: usize = 96;
+    count_trailing(before, RUN, is_base64) == RUN && value::looks_random(last(before, RUN))
+}
+
+/// An AWS secret key has no prefix, but it usually follows its id, as in the console's CSV file.
+fn check_aws_secret_key_after(scan: &mut Scan, id_end: usize) -> Option<()> {
+    let mut start = id_end;
+    while start < (id_end + 128).min(scan.text.len()) {
+        let length = count_leading(&scan.text[start..], SAMPLE_BYTES, is_base64);
+        if is_aws_secret_key(&scan.text[start..start + length]) {
+            return scan.report(start..start + length, Rule::AwsSecretKey);
+        }
+        start += length + 1;
+    }
+    None
+}
+
+pub fn is_aws_secret_key(value: &[u8]) -> bool {
+    value.len() == AWS_SECRET_KEY_LENGTH
+        && value.iter().all(|&byte| is_base64(byte))
+        && value.iter().any(u8::is_ascii_uppercase)
+        && value::looks_random(value)
+}
+
+/// A JSON Web Token: a header that encodes `{"`, then two more parts, or four if it is encrypted.
+pub fn check_jwt(scan: &mut Scan, at: usize) -> Option<()> {
+    if !starts_word(&scan.text[..at]) {
+        return None;
+    }
+    let header = scan.run(at, Base64Url);
+    if header.len() < 15 || scan.text.get(header.end) != Some(&b'.') {
+        return None;
+    }
+    let whole = scan.run(at, Alphabet::Jwt);
+    let after_header = &scan.text[header.end..whole.end];
+    let dots = count_trailing(after_header, 3, |byte| byte == b'.');
+    // The payload is JSON too, or else the token is long enough to be encrypted.
+    let has_payload = after_header.starts_with(b".ey") || after_header.len() >= 64;
+    (has_payload && after_header.len() >= 16).then_some(())?;
+    scan.report(at..whole.end - dots, Rule::Jwt)
+}
+
+/// `Bearer` and a generated credential, with no header name in sight.
+pub fn check_bearer(scan: &mut Scan, at: usize) -> Option<()> {
+    let credential = without_full_stop(scan, at + "Bearer ".len(), Credential);
+    let sample = first(&scan.text[credential.clone()], SAMPLE_BYTES);
+    (sample.len() >= 16 && value::looks_random(sample)).then_some(())?;
+    scan.report(credential, Rule::Authorization)
+}
