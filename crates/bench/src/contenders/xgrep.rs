@@ -1,0 +1,92 @@
+//! xgrep's MCP server, with its defaults: it watches the tree, and skips hidden files and files over 10 MB.
+
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::{Answer, Ask, Hit, PAGE, Question, Searcher, numbers_in};
+use crate::bench::{Bench, Home, output_of};
+use crate::connection::Timed;
+use crate::corpus::Corpus;
+use crate::mcp::Client;
+
+pub const NAME: &str = "xgrep";
+pub const PROGRAM: &str = "cargo/bin/xg";
+
+pub fn home(bench: &Bench, corpus: &Corpus) -> Home {
+    bench.home(NAME, corpus)
+}
+
+pub fn index_command(bench: &Bench, corpus: &Corpus) -> Result<Command> {
+    let mut command = home(bench, corpus).command(bench.peer(PROGRAM))?;
+    command.arg("init").arg(&corpus.root);
+    Ok(command)
+}
+
+pub fn serve_command(bench: &Bench, corpus: &Corpus) -> Result<Command> {
+    let mut command = home(bench, corpus).command(bench.peer(PROGRAM))?;
+    command.args(["serve", "--root"]).arg(&corpus.root);
+    Ok(command)
+}
+
+/// A server whose index is ready.
+pub fn connect(bench: &Bench) -> Result<Client> {
+    output_of(&mut index_command(bench, &bench.corpus)?)?;
+    let mut client = Client::connect(&mut serve_command(bench, &bench.corpus)?)?;
+    // The first search pays for loading the index.
+    client.call("search", &json!({"pattern": "a query that only warms the server up"}))?;
+    Ok(client)
+}
+
+pub fn start(bench: &Bench) -> Result<Box<dyn Searcher + '_>> {
+    Ok(Box::new(Xgrep(connect(bench)?)))
+}
+
+struct Xgrep(Client);
+
+impl Searcher for Xgrep {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn ask(&mut self, question: &Question) -> Result<Timed<Answer>> {
+        ask(&mut self.0, question)
+    }
+}
+
+pub fn ask(client: &mut Client, question: &Question) -> Result<Timed<Answer>> {
+    let Question { ask, pattern, regex, case_sensitive } = question;
+    // Without `include_seen`, a repeated search returns pointers to the first answer in place of lines.
+    let search = |output_mode: &str, max_results: usize| {
+        json!({
+            "pattern": pattern, "regex": regex, "case_insensitive": !case_sensitive, "include_seen": true,
+            "output_mode": output_mode, "max_results": max_results, "max_tokens": 100_000,
+        })
+    };
+    match ask {
+        Ask::Page => client
+            .call("search", &search("content", PAGE))?
+            .try_map(|text| Ok(Answer::Hits(text.lines().filter_map(hits_of_heading).flatten().collect()))),
+        Ask::Totals => client.call("search", &search("count", 1))?.try_map(|text| {
+            let summary =
+                text.lines().find(|line| line.starts_with("Found ") || line.starts_with("No matches"));
+            let summary = summary.with_context(|| format!("xgrep answered `{text}`"))?;
+            let mut numbers = numbers_in(summary.split('`').next().unwrap_or_default());
+            Ok(Answer::Totals { lines: numbers.next().unwrap_or(0), files: numbers.next() })
+        }),
+        Ask::Names | Ask::Glob => {
+            client.call("find_files", &json!({"pattern": pattern, "max_results": PAGE}))?.try_map(|text| {
+                let paths = text.split_once("\n\n").map_or("", |(_, paths)| paths);
+                Ok(Answer::Paths(paths.lines().map(str::to_owned).collect()))
+            })
+        }
+    }
+}
+
+/// `## PATH:7` heads one hit, and `## PATH:7-9` a run of them.
+fn hits_of_heading(line: &str) -> Option<impl Iterator<Item = Hit>> {
+    let (path, lines) = line.strip_prefix("## ")?.rsplit_once(':')?;
+    let (first, last) = lines.split_once('-').unwrap_or((lines, lines));
+    Some((first.parse().ok()?..=last.parse().ok()?).map(|number| (path.to_owned(), number)))
+}

@@ -1,0 +1,48 @@
+//! Measures Paddock beside its peers and prints the figures as Markdown. `bench/run` prepares and starts it.
+//!
+//! A suite (`suites`) picks questions and contenders (`contenders`), and `race` times them once their
+//! answers have been compared with ripgrep's (`reference`). Paddock is reached only through its binary.
+
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    clippy::print_stdout,
+    reason = "the benchmark stands outside the product: it starts programs, edits corpora and prints"
+)]
+
+mod bench;
+mod connection;
+mod contenders;
+mod corpus;
+mod mcp;
+mod options;
+mod queries;
+mod race;
+mod reference;
+mod report;
+mod suites;
+
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::bench::Bench;
+use crate::options::Options;
+use crate::report::Report;
+
+fn main() -> Result<()> {
+    let Some(options) = Options::from_command_line()? else {
+        println!("{}", options::help());
+        return Ok(());
+    };
+    let bench = Bench::new(options)?;
+    let mut report = Report::begin(&bench)?;
+    for suite in &bench.options.suites {
+        let started = Instant::now();
+        (suite.run)(&bench, &mut report).with_context(|| format!("the suite `{}` failed", suite.name))?;
+        println!("_`{}` took {:.0} s._\n", suite.name, started.elapsed().as_secs_f64());
+    }
+    report.print_summary();
+    ensure!(report.wrong_answers() == 0, "{} of Paddock's answers were wrong", report.wrong_answers());
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! The suites, one file each. To add one, write its `run` and give it a row in `SUITES`.
+
+mod call;
+mod cold;
+mod edit;
+mod index;
+mod names;
+mod read;
+mod regex;
+mod start;
+mod text;
+
+use anyhow::Result;
+
+use crate::bench::Bench;
+use crate::report::Report;
+
+pub struct Suite {
+    pub name: &'static str,
+    pub about: &'static str,
+    /// Whether `--quick` runs it.
+    pub quick: bool,
+    pub run: fn(&Bench, &mut Report) -> Result<()>,
+}
+
+/// `index` comes first because the others reuse what it builds, and `edit` last because it disturbs the corpus.
+pub const SUITES: &[Suite] = &[
+    Suite { name: "index", about: "building the index: time, memory, size", quick: false, run: index::run },
+    Suite { name: "page", about: "the first 50 hits", quick: true, run: text::run_first_page },
+    Suite { name: "totals", about: "exact totals", quick: true, run: text::run_totals },
+    Suite { name: "regex", about: "regexes with no literal in them", quick: false, run: regex::run },
+    Suite { name: "cold", about: "searches before the index is ready", quick: false, run: cold::run },
+    Suite { name: "call", about: "one search from the command line", quick: false, run: call::run },
+    Suite { name: "names", about: "file names", quick: true, run: names::run },
+    Suite { name: "start", about: "from start to the first tool list", quick: true, run: start::run },
+    Suite {
+        name: "read",
+        about: "reading a 2 KB file, one by one and pipelined",
+        quick: true,
+        run: read::run,
+    },
+    Suite { name: "edit", about: "searches straight after an edit", quick: false, run: edit::run },
+];

@@ -1,0 +1,145 @@
+//! Reading files of about 2 KB: the time of one call, and calls a second when none waits for the one before.
+
+use std::fs;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::bench::Bench;
+use crate::contenders::{entrants, paddock, servers, xgrep};
+use crate::mcp::Client;
+use crate::race::{Lane, Race};
+use crate::report::{Report, Rival, Target, paddock_lane, peer_lanes, print_table};
+
+const FILE_BYTES: u64 = 2048;
+/// The files are those nearest that size among a sample of the corpus: a quarter of it, and at most 32.
+const SAMPLE: usize = 2000;
+const MOST_FILES: usize = 32;
+/// Node's compiler needs some hundred calls to reach its speed.
+const WARM_UP_CALLS: usize = 1000;
+const CALLS_IN_A_ROUND: usize = 300;
+const PIPELINED_CALLS: usize = 2000;
+
+#[derive(Clone, Copy)]
+struct Server {
+    name: &'static str,
+    connect: fn(&Bench) -> Result<Client>,
+    tool: &'static str,
+    wants_absolute_paths: bool,
+}
+
+const PADDOCK: Server =
+    Server { name: paddock::NAME, connect: paddock::connect, tool: "read_file", wants_absolute_paths: false };
+const PEERS: [Server; 3] = [
+    Server { name: xgrep::NAME, connect: xgrep::connect, tool: "read_file", wants_absolute_paths: false },
+    Server {
+        name: servers::RUST_FILESYSTEM,
+        connect: |bench| Client::connect(&mut servers::rust_filesystem(bench, &bench.corpus)?),
+        tool: "read_text_file",
+        wants_absolute_paths: true,
+    },
+    Server {
+        name: servers::REFERENCE_FILESYSTEM,
+        connect: |bench| Client::connect(&mut servers::reference_filesystem(bench, &bench.corpus)?),
+        tool: "read_text_file",
+        wants_absolute_paths: true,
+    },
+];
+
+struct File<'a> {
+    path: &'a str,
+    text: String,
+}
+
+struct Reader {
+    server: Server,
+    client: Client,
+    /// The arguments that read each file.
+    calls: Vec<Value>,
+}
+
+pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
+    let files = choose_files(bench)?;
+    let mut readers = Vec::new();
+    for server in entrants(bench, PADDOCK, &PEERS) {
+        let call = |file: &File| match server.wants_absolute_paths {
+            true => json!({"path": bench.corpus.root.join(file.path)}),
+            false => json!({"path": file.path}),
+        };
+        let mut reader =
+            Reader { server, client: (server.connect)(bench)?, calls: files.iter().map(call).collect() };
+        for arguments in reader.calls.iter().cycle().take(WARM_UP_CALLS) {
+            reader.client.call(server.tool, arguments)?;
+        }
+        readers.push(reader);
+    }
+    let mean_bytes = files.iter().map(|file| file.text.len()).sum::<usize>() / files.len();
+    let label = format!("{} files of {mean_bytes} bytes on average", files.len());
+
+    let one_by_one =
+        Race { cases: vec![label.clone()], lanes: read_one_by_one(bench, &mut readers, &files)? };
+    report.race("Reading a 2 KB file", &one_by_one, Rival::FastestPeer, Target::TimesFaster(1.0));
+
+    let names: Vec<_> = readers.iter().map(|reader| reader.server.name).collect();
+    let pipelined = Race::run(names, vec![label], bench.options.rounds, |lane, _| {
+        let Reader { server, client, calls } = &mut readers[lane];
+        let calls: Vec<_> = calls.iter().cycle().take(PIPELINED_CALLS).collect();
+        let replies = client.call_pipelined(server.tool, &calls)?;
+        let fault =
+            replies.value.iter().zip(files.iter().cycle()).find_map(|(reply, file)| fault(file, reply));
+        Ok((replies.elapsed, fault))
+    })?;
+    report.print_race(&format!("Reading a 2 KB file {PIPELINED_CALLS} times, pipelined"), &pipelined);
+    print_table(
+        &["", "Rate"],
+        pipelined.lanes.iter().map(|lane| vec![lane.name.to_owned(), rate(lane.median())]),
+    );
+    if let Some(ours) = paddock_lane(&pipelined) {
+        let peers = peer_lanes(&pipelined).map(|lane| (lane.name, lane.median()));
+        let best = peers.min_by(|one, other| one.1.total_cmp(&other.1));
+        report.compare("Reading a 2 KB file, pipelined", ours.median(), best, Target::TimesFaster(2.0), rate);
+    }
+    Ok(())
+}
+
+/// The servers take turns, each with a run of calls long enough to keep it awake.
+fn read_one_by_one(bench: &Bench, readers: &mut [Reader], files: &[File]) -> Result<Vec<Lane>> {
+    let mut lanes: Vec<_> = readers.iter().map(|reader| Lane::new(reader.server.name, 1)).collect();
+    for _ in 0..bench.options.rounds {
+        for (Reader { server, client, calls }, lane) in readers.iter_mut().zip(&mut lanes) {
+            let calls = calls.iter().cycle().take(CALLS_IN_A_ROUND);
+            let replies =
+                calls.map(|arguments| client.call(server.tool, arguments)).collect::<Result<Vec<_>>>()?;
+            for (reply, file) in replies.iter().zip(files.iter().cycle()) {
+                lane.timings[0].push(reply.elapsed);
+                lane.faults.extend(fault(file, &reply.value).filter(|fault| !lane.faults.contains(fault)));
+            }
+        }
+    }
+    Ok(lanes)
+}
+
+/// A reply must hold the file's lines in order, whatever it puts between them.
+fn fault(file: &File, reply: &str) -> Option<String> {
+    let rest = file.text.lines().try_fold(reply, |rest, line| Some(rest.split_once(line.trim())?.1));
+    (rest.is_none() && !reply.contains("[redacted:")).then(|| format!("a line of {} is missing", file.path))
+}
+
+fn choose_files(bench: &Bench) -> Result<Vec<File<'_>>> {
+    let mut sample = Vec::new();
+    for path in bench.random().choose_multiple(&bench.corpus.files, SAMPLE) {
+        sample.push((fs::metadata(bench.corpus.root.join(path))?.len().abs_diff(FILE_BYTES), path));
+    }
+    sample.sort_unstable();
+    let mut files = Vec::new();
+    for (_, path) in sample.iter().take(MOST_FILES.min(sample.len() / 4)) {
+        // Servers shorten very long lines.
+        let text = bench.corpus.plain_text(path)?.filter(|text| text.lines().all(|line| line.len() < 300));
+        files.extend(text.map(|text| File { path, text }));
+    }
+    Ok(files)
+}
+
+fn rate(seconds: f64) -> String {
+    format!("{:.0} calls a second", PIPELINED_CALLS as f64 / seconds)
+}

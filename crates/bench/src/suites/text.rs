@@ -1,0 +1,28 @@
+//! Literal searches with the index ready: the first page, and exact totals.
+
+use anyhow::Result;
+
+use crate::bench::Bench;
+use crate::contenders::{Ask, Question, fff, paddock, ripgrep, start_all, xgrep};
+use crate::queries;
+use crate::race::Race;
+use crate::report::{Report, Rival, Target};
+
+pub fn run_first_page(bench: &Bench, report: &mut Report) -> Result<()> {
+    run(bench, report, Ask::Page, "First 50 hits", Target::TimesFaster(10.0))
+}
+
+pub fn run_totals(bench: &Bench, report: &mut Report) -> Result<()> {
+    run(bench, report, Ask::Totals, "Exact totals", Target::TimesFaster(5.0))
+}
+
+fn run(bench: &Bench, report: &mut Report, ask: Ask, title: &str, target: Target) -> Result<()> {
+    let mut searchers = start_all(bench, paddock::start, &[fff::start, xgrep::start, ripgrep::start])?;
+    for set in queries::text_sets(bench)? {
+        let title = format!("{title}, {} queries", set.name);
+        let race = Race::of_searchers(bench, &mut searchers, &Question::literals(bench, ask, &set.patterns))?;
+        report.race(&title, &race, Rival::FastestPeer, target);
+        report.no_case_slower(&title, &race);
+    }
+    Ok(())
+}
