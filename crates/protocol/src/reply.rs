@@ -1,0 +1,60 @@
+//! A response, held as its parts until the transport has a buffer to write it into.
+
+use crate::json::WriteJson;
+use crate::message::Refusal;
+use crate::{RequestId, Revision, RpcError, Session, ToolResult};
+
+/// The response to one request.
+pub struct Reply<'a> {
+    pub(crate) id: Option<RequestId<'a>>,
+    pub(crate) revision: Revision,
+    pub(crate) body: Body<'a>,
+}
+
+pub(crate) enum Body<'a> {
+    /// `server_info` is the JSON by which a modern result names the server.
+    Result {
+        members: Members,
+        server_info: &'a [u8],
+    },
+    Error(RpcError),
+}
+
+/// What stands between a result's braces, less what every result of its revision has.
+pub(crate) enum Members {
+    Written(Vec<u8>),
+    Tool(ToolResult),
+}
+
+impl<'a> Reply<'a> {
+    pub(crate) fn refusing(refusal: Refusal<'a>, session: &Session) -> Self {
+        Self { id: refusal.id, revision: session.revision_for_errors(), body: Body::Error(refusal.error) }
+    }
+
+    /// Appends the response as JSON with no line end in it.
+    pub fn write_json(&self, out: &mut Vec<u8>) {
+        out.raw(r#"{"jsonrpc":"2.0""#);
+        match &self.id {
+            Some(id) => out.raw(r#","id":"#).raw(id.as_json()),
+            None if self.revision.omits_unknown_id() => out,
+            None => out.raw(r#","id":null"#),
+        };
+        match &self.body {
+            Body::Error(error) => out.raw(r#","error":"#).value(error).raw("}"),
+            Body::Result { members, server_info } => {
+                out.raw(r#","result":{"#);
+                if self.revision.is_modern() {
+                    out.raw(r#""resultType":"complete","_meta":{"io.modelcontextprotocol/serverInfo":"#);
+                    out.extend_from_slice(server_info);
+                    // No modern result is empty, so a member always follows.
+                    out.raw("},");
+                }
+                match members {
+                    Members::Written(json) => out.extend_from_slice(json),
+                    Members::Tool(result) => result.write_members(self.revision, out),
+                }
+                out.raw("}}")
+            }
+        };
+    }
+}

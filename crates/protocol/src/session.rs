@@ -1,0 +1,61 @@
+//! Which revision a request speaks: the one that its `_meta` names, else what `initialize` settled.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::{Revision, RpcError, json};
+
+/// What a connection remembers of `initialize`. Modern requests neither read nor change it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Session {
+    pub(crate) settled: Option<Revision>,
+}
+
+impl Session {
+    /// The revision for a reply to a message that was too faulty to name its own.
+    pub(crate) fn revision_for_errors(&self) -> Revision {
+        self.settled.unwrap_or(Revision::LATEST)
+    }
+
+    /// Answers the revision that `initialize` asks for with the one that will be spoken.
+    pub(crate) fn settle(&mut self, requested: &str) -> Revision {
+        let known = Revision::named(requested).filter(|revision| !revision.is_modern());
+        *self.settled.insert(known.unwrap_or(Revision::LATEST_WITH_HANDSHAKE))
+    }
+}
+
+/// A request's `_meta`.
+#[derive(Default, Deserialize)]
+pub(crate) struct Meta<'a> {
+    #[serde(borrow, rename = "io.modelcontextprotocol/protocolVersion")]
+    version: Option<&'a RawValue>,
+    #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
+    capabilities: Option<&'a RawValue>,
+    #[serde(rename = "progressToken")]
+    pub(crate) progress_token: Option<&'a RawValue>,
+}
+
+impl Meta<'_> {
+    /// The revision named here, if any, once the fields that it requires are checked.
+    pub(crate) fn revision(&self, served: &[Revision]) -> Result<Option<Revision>, RpcError> {
+        let Some(version) = self.version else { return Ok(None) };
+        let name = json::as_text(version).ok_or_else(missing_version)?;
+        let revision = Revision::named(&name)
+            .filter(|revision| served.contains(revision))
+            .ok_or_else(|| RpcError::unsupported_version(&name, served))?;
+        if revision.is_modern() && !self.capabilities.is_some_and(json::is_object) {
+            return Err(RpcError::invalid_params(
+                "params._meta needs \"io.modelcontextprotocol/clientCapabilities\", an object: {} for none.",
+            ));
+        }
+        Ok(Some(revision))
+    }
+}
+
+pub(crate) fn missing_version() -> RpcError {
+    RpcError::invalid_params(format!(
+        "params._meta needs \"io.modelcontextprotocol/protocolVersion\": \"{}\" and \
+         \"io.modelcontextprotocol/clientCapabilities\": {{}}. Earlier revisions begin with initialize.",
+        Revision::LATEST.as_str()
+    ))
+}

@@ -1,0 +1,185 @@
+//! What the threads of one connection do: read a line, act on it, run calls, send replies.
+
+use std::io::{self, Read, Write};
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+use super::batch::Batch;
+use super::crew::{Crew, Duty, Job, Started, TICK};
+use super::lines::{Line, Lines};
+use super::output::Output;
+use crate::message::Refusal;
+use crate::{Action, Cancellation, Dispatcher, Notifier, Received, Reply, Service, Session};
+
+/// Replies are gathered up to half a pipe, so that the client reads one half while the other fills.
+const GATHERED_BYTES: usize = 32 << 10;
+
+pub(super) struct Connection<S: Service> {
+    dispatcher: Dispatcher<S>,
+    caller: S::Caller,
+    /// Locked only by the reader, and never during a turn.
+    input: Mutex<Input>,
+    wire: Arc<Wire>,
+    notifier: Arc<dyn Notifier>,
+}
+
+struct Input {
+    lines: Lines,
+    session: Session,
+}
+
+/// The part of a connection that a running call can reach.
+struct Wire {
+    output: Output,
+    crew: Crew,
+}
+
+impl Wire {
+    fn flush(&self) {
+        if let Err(error) = self.output.flush() {
+            self.crew.break_off(error);
+        }
+    }
+}
+
+impl Notifier for Wire {
+    fn notify(&self, message: &[u8]) {
+        self.output.push(|out| out.extend_from_slice(message));
+        self.flush();
+    }
+}
+
+impl<S: Service> Connection<S> {
+    pub(super) fn new(
+        dispatcher: Dispatcher<S>,
+        caller: S::Caller,
+        input: Box<dyn Read + Send>,
+        output: Box<dyn Write + Send>,
+    ) -> Self {
+        let input = Mutex::new(Input { lines: Lines::new(input), session: Session::default() });
+        let wire = Arc::new(Wire { output: Output::new(output), crew: Crew::default() });
+        Self { dispatcher, caller, input, notifier: wire.clone(), wire }
+    }
+
+    pub(super) fn crew(&self) -> &Crew {
+        &self.wire.crew
+    }
+
+    /// The life of one thread.
+    pub(super) fn work(&self) {
+        loop {
+            match self.crew().next_duty() {
+                Duty::Read => self.read().unwrap_or_else(|error| self.crew().break_off(error)),
+                Duty::Run(started) => self.run(started),
+                Duty::Leave => return,
+            }
+            self.wire.flush();
+            self.wire.output.wait_for_room();
+        }
+    }
+
+    /// Is the reader until another thread takes over or the input ends.
+    fn read(&self) -> io::Result<()> {
+        let Wire { output, crew } = &*self.wire;
+        let mut line = Vec::new();
+        // False at first, so that replies which the last reader left behind a slow call go out.
+        let mut has_line = false;
+        loop {
+            // Replies are held back only while more requests are at hand, and for no more than a tick.
+            let backlog = output.backlog_bytes();
+            if backlog > 0 && (!has_line || backlog >= GATHERED_BYTES || crew.take_tick()) {
+                if !self.in_turn(|| self.wire.flush()) {
+                    return Ok(());
+                }
+                output.wait_for_room();
+            }
+
+            let duty = crew.reader_duty();
+            let mut input = self.input.lock();
+            let Input { lines, session } = &mut *input;
+            let started = match duty {
+                Duty::Leave => return Ok(()),
+                Duty::Run(started) => Some(started),
+                Duty::Read => match lines.next(&mut line)? {
+                    Line::Read => self.act(self.dispatcher.receive(session, &self.caller, &line)),
+                    Line::TooLong(outline) => {
+                        self.deliver(&Reply::refusing(Refusal::too_long(outline), session), None);
+                        None
+                    }
+                    Line::EndOfInput => {
+                        crew.end_input();
+                        return Ok(());
+                    }
+                },
+            };
+            has_line = lines.has_line();
+            drop(input);
+
+            let Some(started) = started else { continue };
+            if crew.resign_if_calls_are_slow(has_line) {
+                let began = Instant::now();
+                self.run(started);
+                if began.elapsed() < TICK {
+                    crew.note_quick_call();
+                }
+                return Ok(());
+            }
+            if !self.in_turn(|| self.run(started)) {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Does something that may block, and says whether this thread is still the reader afterwards.
+    fn in_turn(&self, work: impl FnOnce()) -> bool {
+        let turn = self.crew().begin_turn();
+        work();
+        self.crew().end_turn(turn)
+    }
+
+    /// Does all that cannot block, and gives back a call if one can start now.
+    fn act<'a>(&self, received: Received<'a>) -> Option<Started<'a>> {
+        match received {
+            Received::One(action) => self.crew().admit(self.job_for(action, None)?),
+            Received::Batch(actions) => {
+                let batch = Arc::new(Batch::default());
+                for job in actions.into_iter().filter_map(|action| self.job_for(action, Some(&batch))) {
+                    self.crew().enqueue(job);
+                }
+                batch.release(&self.wire.output);
+                None
+            }
+        }
+    }
+
+    fn job_for<'a>(&self, action: Action<'a>, batch: Option<&Arc<Batch>>) -> Option<Job<'a>> {
+        match action {
+            Action::Nothing => {}
+            Action::Reply(reply) => self.deliver(&reply, batch),
+            Action::Cancel(id) => self.crew().cancel(&id),
+            Action::Call(call) => {
+                return Some(Job { call, cancellation: Cancellation::default(), batch: batch.cloned() });
+            }
+        }
+        None
+    }
+
+    fn run(&self, Started { job, slot }: Started) {
+        if let Some(reply) = self.dispatcher.run(&self.caller, job.call, job.cancellation, &self.notifier) {
+            self.deliver(&reply, job.batch.as_ref());
+        }
+        if let Some(batch) = job.batch {
+            batch.release(&self.wire.output);
+        }
+        self.crew().finish(slot);
+    }
+
+    fn deliver(&self, reply: &Reply, batch: Option<&Arc<Batch>>) {
+        match batch {
+            Some(batch) => batch.add(reply),
+            None => self.wire.output.push(|out| reply.write_json(out)),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Tools and their results on the wire, shaped for each revision.
+
+use std::io::Write;
+
+use base64::engine::general_purpose::STANDARD;
+use base64::write::EncoderWriter;
+use serde_json::Value;
+
+use crate::Revision;
+use crate::json::WriteJson;
+
+/// What a tool does to its surroundings. Hosts use these to decide which calls need approval.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Annotations {
+    pub read_only: bool,
+    pub destructive: bool,
+    pub idempotent: bool,
+    pub open_world: bool,
+}
+
+/// A tool's entry in `tools/list`, serialised once, in pieces that each revision picks from.
+#[derive(Clone, Debug)]
+pub struct ToolListing {
+    name: String,
+    opening: Vec<u8>,
+    annotations: Vec<u8>,
+    output_schema: Vec<u8>,
+    output_is_object: bool,
+}
+
+impl ToolListing {
+    pub fn new(
+        name: &str,
+        description: &str,
+        input_schema: &Value,
+        output_schema: Option<&Value>,
+        annotations: Annotations,
+    ) -> Self {
+        let mut opening = Vec::new();
+        opening.raw(r#"{"name":"#).value(name).raw(r#","description":"#).value(description);
+        opening.raw(r#","inputSchema":"#).value(input_schema);
+
+        let mut hints = Vec::new();
+        hints.raw(r#","annotations":{"readOnlyHint":"#).value(&annotations.read_only);
+        hints.raw(r#","destructiveHint":"#).value(&annotations.destructive);
+        // The hint defaults to false, and means nothing for a tool that only reads.
+        if annotations.idempotent && !annotations.read_only {
+            hints.raw(r#","idempotentHint":true"#);
+        }
+        hints.raw(r#","openWorldHint":"#).value(&annotations.open_world).raw("}");
+
+        let mut output = Vec::new();
+        if let Some(schema) = output_schema {
+            output.raw(r#","outputSchema":"#).value(schema);
+        }
+        Self {
+            name: name.to_owned(),
+            opening,
+            annotations: hints,
+            output_schema: output,
+            output_is_object: output_schema.is_some_and(|schema| schema["type"] == "object"),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Appends the entry as a client of `revision` receives it.
+    pub fn write_json(&self, revision: Revision, out: &mut Vec<u8>) {
+        out.extend_from_slice(&self.opening);
+        if revision.has_structured_output(self.output_is_object) {
+            out.extend_from_slice(&self.output_schema);
+        }
+        if revision.has_tool_annotations() {
+            out.extend_from_slice(&self.annotations);
+        }
+        out.push(b'}');
+    }
+}
+
+/// One block of a result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Content {
+    Text(String),
+    /// `data` is the image's own bytes, not base64.
+    Image {
+        data: Vec<u8>,
+        mime_type: String,
+    },
+}
+
+/// What a tool call gives back.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ToolResult {
+    pub content: Vec<Content>,
+    /// Left out for revisions that cannot carry it.
+    pub structured: Option<Value>,
+    pub is_error: bool,
+}
+
+impl ToolResult {
+    /// A success with one block of text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { content: vec![Content::Text(text.into())], ..Self::default() }
+    }
+
+    /// Appends the result's members, without braces.
+    pub(crate) fn write_members(&self, revision: Revision, out: &mut Vec<u8>) {
+        out.raw(r#""content":["#);
+        for (index, block) in self.content.iter().enumerate() {
+            out.raw(if index == 0 { "" } else { "," });
+            match block {
+                Content::Text(text) => out.raw(r#"{"type":"text","text":"#).value(text).raw("}"),
+                Content::Image { data, mime_type } => {
+                    out.raw(r#"{"type":"image","mimeType":"#).value(mime_type).raw(r#","data":""#);
+                    // Dropping the encoder writes the padding.
+                    EncoderWriter::new(&mut *out, &STANDARD).write_all(data).expect("a Vec takes any bytes");
+                    out.raw(r#""}"#)
+                }
+            };
+        }
+        out.raw("]");
+        if let Some(structured) = &self.structured
+            && revision.has_structured_output(structured.is_object())
+        {
+            out.raw(r#","structuredContent":"#).value(structured);
+        }
+        if self.is_error {
+            out.raw(r#","isError":true"#);
+        }
+    }
+}
