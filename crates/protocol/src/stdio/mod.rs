@@ -28,6 +28,7 @@ const KEPT_BUFFER_BYTES: usize = 128 << 10;
 const STACK_BYTES: usize = 8 << 20;
 
 /// Serves one client on the standard streams, as [`serve_streams`] describes.
+#[expect(clippy::disallowed_methods, reason = "the gateway to stdout")]
 pub fn serve_stdio<S: Service>(dispatcher: Dispatcher<S>, caller: S::Caller) -> io::Result<()> {
     serve_streams(dispatcher, caller, Blocking(io::stdin()), Blocking(io::stdout()))
 }

@@ -1,0 +1,10 @@
+//! The protocol as a client meets it: a small service, served over real sockets and pipes.
+
+mod batches;
+mod client;
+mod concurrency;
+mod faults;
+mod framing;
+mod revisions;
+mod service;
+mod streams;
