@@ -17,6 +17,7 @@ pub enum Check {
     Url,
     Bearer,
     Curl,
+    Mysql,
     Jwt,
     Token(&'static Shape),
 }
@@ -38,7 +39,14 @@ const LITERALS: &[(&str, Check)] = &[
     ("eyJ", Check::Jwt),
     ("Bearer ", Check::Bearer),
     ("curl ", Check::Curl),
+    ("mysql", Check::Mysql),
     ("IDENTIFIED BY", Check::Name),
+    ("_PW=", Check::Name),
+    ("_PW:", Check::Name),
+    ("_PW ", Check::Name),
+    ("_pw=", Check::Name),
+    ("_pw:", Check::Name),
+    ("_pw ", Check::Name),
 ];
 
 const ANCHOR_COUNT: usize = WORDS.len() + LITERALS.len() + SHAPES.len();

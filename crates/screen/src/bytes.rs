@@ -31,6 +31,11 @@ pub fn skip(bytes: &[u8], accept: impl Fn(u8) -> bool) -> &[u8] {
     &bytes[count_leading(bytes, 96, accept)..]
 }
 
+/// As [`skip`], from the end.
+pub fn skip_back(bytes: &[u8], accept: impl Fn(u8) -> bool) -> &[u8] {
+    &bytes[..bytes.len() - count_trailing(bytes, 96, accept)]
+}
+
 pub fn first(bytes: &[u8], limit: usize) -> &[u8] {
     &bytes[..bytes.len().min(limit)]
 }
@@ -54,8 +59,12 @@ pub fn ends_with(bytes: &[u8], suffix: &str) -> bool {
 }
 
 pub fn contains_any(bytes: &[u8], needles: &[&str]) -> bool {
+    // A set of the bytes present, folded to six bits, rules out most needles without a search.
+    let bit = |byte: u8| 1_u64 << (byte.to_ascii_uppercase() % 64);
+    let present = bytes.iter().fold(0, |set, &byte| set | bit(byte));
     needles.iter().any(|needle| {
-        bytes.windows(needle.len()).any(|window| window.eq_ignore_ascii_case(needle.as_bytes()))
+        needle.bytes().all(|byte| present & bit(byte) != 0)
+            && bytes.windows(needle.len()).any(|window| window.eq_ignore_ascii_case(needle.as_bytes()))
     })
 }
 

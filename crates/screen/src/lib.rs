@@ -8,7 +8,9 @@
 mod anchors;
 mod assignment;
 mod bytes;
+mod link;
 mod literal;
+mod login;
 mod name;
 mod private_key;
 mod redact;
@@ -16,7 +18,6 @@ mod rule;
 mod scan;
 mod syntax;
 mod token;
-mod url;
 mod value;
 
 use std::ops::Range;
@@ -41,14 +42,15 @@ pub const RULES_VERSION: u32 = fnv1a(&[
     include_bytes!("assignment.rs"),
     include_bytes!("bytes.rs"),
     include_bytes!("lib.rs"),
+    include_bytes!("link.rs"),
     include_bytes!("literal.rs"),
+    include_bytes!("login.rs"),
     include_bytes!("name.rs"),
     include_bytes!("private_key.rs"),
     include_bytes!("rule.rs"),
     include_bytes!("scan.rs"),
     include_bytes!("syntax.rs"),
     include_bytes!("token.rs"),
-    include_bytes!("url.rs"),
     include_bytes!("value.rs"),
 ]);
 

@@ -51,7 +51,7 @@ const CREDENTIAL_KINDS: &[&str] = &[
 const PUBLIC_KINDS: &[&str] = &[
     "public", "pub", "publishable", "site", "cache", "primary", "foreign", "sort", "partition",
     "row", "object", "storage", "idempotency", "gpg", "pgp", "host", "page", "next", "continuation",
-    "socket", "websocket", "hash", "data", "commit", "registry", "reg",
+    "socket", "websocket", "hash", "data", "commit", "registry", "reg", "recv", "device", "csrf",
 ];
 
 /// Words that make a name a label, a flag or an action about a secret.
@@ -60,7 +60,7 @@ const ABOUT_WORDS: &[&str] = &[
     "is", "has", "use", "show", "hide", "reset", "forgot", "change", "enter", "invalid", "wrong",
     "missing", "no", "error", "err", "label", "msg", "type", "field", "param", "header", "prompt",
     "ask", "get", "update", "save", "require", "allow", "enable", "existing", "attr", "prop", "id",
-    "hashed", "encrypted", "create", "delete", "icon", "on", "tls", "pull",
+    "hashed", "encrypted", "create", "delete", "icon", "on", "tls", "pull", "verify", "validate",
 ];
 
 pub fn meaning(name: &[u8]) -> Option<Meaning> {
@@ -72,7 +72,7 @@ pub fn meaning(name: &[u8]) -> Option<Meaning> {
     let ends_in = |endings: &[&str]| endings.iter().any(|ending| ends_with(last, ending));
     let meaning = if ends_in(PASSWORD_ENDINGS) || (is("by") && ends_with(previous, "identified")) {
         Meaning::Password
-    } else if is("pass") || is("pwd") {
+    } else if is("pass") || is("pwd") || is("pw") {
         if is_listed(previous, PASS_OWNERS) { Meaning::Password } else { Meaning::Credential }
     } else if ends_in(CREDENTIAL_ENDINGS) {
         Meaning::Credential

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::anchors::{self, Check};
 use crate::bytes::{count_leading, is_base64, is_base64url, is_quote};
-use crate::{REACH, Rule, Secret, Syntax, assignment, private_key, token, url};
+use crate::{REACH, Rule, Secret, Syntax, assignment, login, private_key, token};
 
 /// The secrets in `text`, sorted and disjoint. The bytes need not be UTF-8; where they are, no
 /// range splits a character. Takes time in proportion to the text, whatever it holds.
@@ -16,8 +16,9 @@ pub fn find_secrets(text: &[u8], syntax: Syntax) -> Vec<Secret> {
             Check::NameOrKeyBlock => {
                 private_key::check(&mut scan, at).or_else(|| assignment::check(&mut scan, at))
             }
-            Check::Url => url::check(&mut scan, at),
-            Check::Curl => url::check_curl(&mut scan, at),
+            Check::Url => login::check_url(&mut scan, at),
+            Check::Curl => login::check_curl(&mut scan, at),
+            Check::Mysql => login::check_mysql(&mut scan, at),
             Check::Bearer => token::check_bearer(&mut scan, at),
             Check::Jwt => token::check_jwt(&mut scan, at),
             Check::Token(shape) => token::check(&mut scan, at, shape),

@@ -20,7 +20,7 @@ const CODE_EXTENSIONS: &[&str] = &[
     "hxx", "cs", "rb", "php", "kt", "kts", "swift", "scala", "mjs", "cjs", "mts", "cts", "pyi",
     "pyx", "m", "mm", "s", "asm", "dts", "dtsi", "dart", "lua", "pl", "pm", "r", "jl", "ex", "exs",
     "erl", "hs", "ml", "fs", "vb", "clj", "groovy", "gradle", "zig", "nim", "sol", "cu", "vue",
-    "svelte", "css", "scss", "less", "sql", "proto", "graphql", "tf", "hcl", "nix", "bzl",
+    "svelte", "css", "scss", "less", "sql", "proto", "graphql", "tf", "hcl", "nix", "bzl", "map",
 ];
 
 #[rustfmt::skip]

@@ -1,24 +1,26 @@
 //! Whether a value is a secret, or a placeholder, a reference, a label or a name.
 
-use crate::bytes::{contains_any, count_leading, first, is_listed, starts_with, strip_any, words};
+use crate::bytes::{
+    contains_any, count_leading, count_trailing, first, is_listed, starts_with, strip_any, words,
+};
 use crate::name::Meaning;
 
 /// A value is judged by this much of its start, which bounds the work for each anchor.
 pub const SAMPLE_BYTES: usize = 128;
 
-/// Whole values that stand for a secret or describe one. Trailing digits are ignored.
+/// Whole values that stand for a secret or describe one. One trailing digit is ignored.
 #[rustfmt::skip]
 const STAND_INS: &[&str] = &[
-    "", "secret", "password", "passwd", "pass", "pwd", "pw", "token", "key", "user", "username",
+    "secret", "password", "passwd", "pass", "pwd", "pw", "token", "key", "user", "username",
     "admin", "root", "guest", "postgres", "mysql", "redis", "default", "foo", "bar", "baz", "foobar",
     "abc", "abcd", "abcdef", "true", "false", "null", "none", "nil", "undefined", "empty", "string",
     "text", "number", "boolean", "object", "required", "optional", "hidden", "enabled", "disabled",
     "inherit", "include", "value", "unknown", "invalid", "wrong", "incorrect", "something", "unused",
     "unset", "masked", "prompt", "always", "never", "ignore", "bearer", "basic", "x-oauth-basic",
-    "mysecret", "varchar", "sha", "base", "utf",
+    "mysecret", "varchar", "sha256", "sha512", "base64", "oauth", "testpw", "notsecret",
 ];
 
-/// Words that mark a placeholder, wherever they stand in it.
+/// Words that mark a placeholder, if it is made of words alone.
 #[rustfmt::skip]
 const PLACEHOLDER_WORDS: &[&str] = &[
     "your", "here", "test", "testing", "fake", "mock", "mocked", "todo", "tbd", "fixme", "insert",
@@ -29,12 +31,12 @@ const PLACEHOLDER_WORDS: &[&str] = &[
 #[rustfmt::skip]
 const PLACEHOLDER_PARTS: &[&str] = &[
     "example", "sample", "dummy", "placeholder", "changeme", "changeit", "changethis", "replaceme",
-    "redacted", "yourpass", "testpass", "testsecret", "testtoken", "testkey", "xxxx", "***", "...",
+    "redacted", "yourpass", "testpass", "testsecret", "testtoken", "testkey", "xxxx", "***", "...", "your_", "your-",
     "…", "•",
 ];
 
-/// Interpolation, in the common languages and template engines.
-const TEMPLATE_PARTS: &[&str] = &["${", "$(", "{{", "#{", "%(", "%{", "<%", "{%", "{}", "\\("];
+/// How interpolation opens, in the common languages and template engines.
+const TEMPLATE_OPENINGS: &[&str] = &["${", "{{", "#{", "%{", "{%", "<%", "$(", "%(", "\\("];
 
 /// Parts that make a value the name of a field or a setting, as in `PASSWORD = "db_password"`.
 const ECHOES: &[&str] = &["pass", "pwd", "token", "key", "credential", "auth"];
@@ -45,6 +47,12 @@ pub enum Evidence {
     Sure,
     /// It may be a variable, a word of a sentence or another argument, so plain words do not count.
     Doubtful,
+}
+
+impl Evidence {
+    pub fn sure_if(is_sure: bool) -> Evidence {
+        if is_sure { Evidence::Sure } else { Evidence::Doubtful }
+    }
 }
 
 pub fn is_secret(value: &[u8], meaning: Meaning, evidence: Evidence) -> bool {
@@ -68,7 +76,8 @@ pub fn is_secret(value: &[u8], meaning: Meaning, evidence: Evidence) -> bool {
     let has_letter = value.iter().any(u8::is_ascii_alphabetic);
     let has_digit = value.iter().any(u8::is_ascii_digit);
     if !has_letter {
-        return takes_words && has_digit && value.len() >= 6;
+        let is_version = value.contains(&b'.');
+        return takes_words && has_digit && value.len() >= 6 && !is_version;
     }
     if value.len() >= 12 && looks_random(value) {
         return true;
@@ -112,11 +121,12 @@ fn is_placeholder(value: &[u8]) -> bool {
     if value.len() >= 20 && looks_random(value) && !contains_any(value, &["example", "..."]) {
         return false; // Long random text spells short words by chance.
     }
-    let digits = value.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
-    let (stem, number) = value.split_at(value.len() - digits);
-    let is_counting = b"1234567890".starts_with(number) || number.len() == 1;
-    (is_counting && is_listed(stem, STAND_INS))
-        || words(value).any(|word| is_listed(word, PLACEHOLDER_WORDS))
+    let stem = &value[..value.len() - count_trailing(value, 1, |byte| byte.is_ascii_digit())];
+    let wording = value.strip_suffix(b"123").unwrap_or(stem);
+    let is_wording = wording.iter().all(|&byte| byte.is_ascii_alphabetic() || b" _-.".contains(&byte));
+    is_listed(value, STAND_INS)
+        || is_listed(stem, STAND_INS)
+        || (is_wording && words(value).any(|word| is_listed(word, PLACEHOLDER_WORDS)))
         || contains_any(value, PLACEHOLDER_PARTS)
 }
 
@@ -127,39 +137,53 @@ fn is_reference(value: &[u8]) -> bool {
             && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_.:/-$".contains(&byte))
             && !looks_random(name)
     };
+    // A generated value may hold any of the signs below by chance.
+    if value.len() >= 24 && looks_random(value) && !has_field(value) {
+        return contains_any(value, &["://", "arn:aws", "ENC[", "ENC("]);
+    }
     match value {
         [b'<', .., b'>'] | [b'{', .., b'}'] | [b'[', .., b']'] | [b'(', .., b')'] => true,
         [b'%', .., b'%'] | [b'@', .., b'@'] | [b'_', b'_', .., b'_', b'_'] => true,
-        [b'%', b's' | b'v' | b'd', ..] | [b'^', .., b'$'] | [b'-', b'-', ..] => true,
+        [b'%', b's' | b'v' | b'd', ..] | [.., b'%', b's' | b'v' | b'd'] | [.., b'\\', b'n'] => true,
+        [b'^', .., b'$'] | [b'-', b'-', ..] | [b'/', ..] => true,
         [b'$' | b'@' | b':' | b'#' | b'.' | b'*' | b'&', name @ ..] if is_variable(name) => true,
-        [b'/', ..] if !looks_random(value) => true,
         _ => {
-            contains_any(value, TEMPLATE_PARTS)
-                || contains_any(value, &["://"])
-                || strip_any(value, &["./", "../", "~/", "arn:", "ENC[", "ENC(", "env:"]).is_some()
-                || has_format_field(value)
+            strip_any(value, TEMPLATE_OPENINGS).is_some()
+                || contains_any(value, &["${", "{{", "://", "'%s'"])
+                || strip_any(value, &["./", "../", "~/", "arn:", "env:"]).is_some()
+                || has_field(value)
                 || is_dotted_name(value)
         }
     }
 }
 
-/// `{name}` or `{0}` anywhere in a value.
-fn has_format_field(value: &[u8]) -> bool {
-    value.split(|&byte| byte == b'{').skip(1).any(|field| {
-        let is_name = |byte: u8| byte.is_ascii_alphanumeric() || b"_.".contains(&byte);
-        field.get(count_leading(field, SAMPLE_BYTES, is_name)) == Some(&b'}')
+/// `{}`, `{0}`, `{name}`, `$(name)` or `%(name)` anywhere in a value.
+fn has_field(value: &[u8]) -> bool {
+    let is_name = |byte: u8| byte.is_ascii_alphabetic() || matches!(byte, b'_' | b'.');
+    let closes = |field: &[u8], closer: u8| {
+        let length = count_leading(field, SAMPLE_BYTES, is_name);
+        length >= 3 && field.get(length) == Some(&closer)
+    };
+    (0..value.len()).any(|at| match &value[at..] {
+        [b'{', b'}', ..] | [b'{', b'0'..=b'9', b'}', ..] => value.len() < 24,
+        [b'{', field @ ..] => closes(field, b'}'),
+        [b'$' | b'%', b'(', field @ ..] => closes(field, b')'),
+        _ => false,
     })
 }
 
 /// `settings.db_password`, `certs/server2.key`, `Kind::Token`.
 fn is_dotted_name(value: &[u8]) -> bool {
+    let value = value.strip_suffix(b"!").unwrap_or(value);
+    let ends_in_year = count_trailing(value, 4, |byte| byte.is_ascii_digit()) >= 3;
     let parts = || value.split(|byte| b"./:".contains(byte)).filter(|part| !part.is_empty());
     parts().count() > 1
+        && !ends_in_year
         && parts().all(|part| {
             !part[0].is_ascii_digit()
                 && part.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
         })
-        && !looks_random(value)
+        && !(value.len() >= 16 && looks_random(value))
 }
 
 /// `S3_SECRET_KEY`: the name of a variable that holds the secret.
@@ -174,13 +198,20 @@ fn is_numbered_field(value: &[u8]) -> bool {
         && words(value).any(|word| is_listed(word, &["password", "token", "key"]))
 }
 
-/// Four or more lower-case words that do not read as a message.
+/// Words that do not read as a message: four or more in lower case, or one that holds a digit.
 fn is_passphrase(value: &[u8]) -> bool {
     const GRAMMAR: &[&str] = &["the", "a", "is", "to", "be", "of", "for", "or", "de", "must"];
-    value.iter().all(|&byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b' ')
+    let is_word_list = value.iter().all(|&byte| byte.is_ascii_lowercase() || byte == b' ')
         && words(value).count() >= 4
-        && !words(value).any(|word| is_listed(word, GRAMMAR))
+        && !words(value).any(|word| is_listed(word, GRAMMAR));
+    let has_mixed_word = value
+        .split(u8::is_ascii_whitespace)
+        .any(|word| word.iter().any(u8::is_ascii_digit) && word.iter().any(u8::is_ascii_lowercase));
+    (is_word_list || has_mixed_word)
+        && value[0].is_ascii_alphabetic()
+        && value.is_ascii()
         && !contains_any(value, ECHOES)
+        && !contains_any(value, &["=", "<", "(", "%", "|", ","])
 }
 
 /// Whether a value is mostly `x`s or zeros, as documentation writes a token.
@@ -196,13 +227,14 @@ pub fn is_phrase(value: &[u8]) -> bool {
 }
 
 /// Whether a value looks generated. It scores what words rarely do: changing between letters and
-/// digits, changing to a capital, and piling up consonants.
+/// digits, changing to a capital, piling up consonants, and holding symbols and rare letters.
 pub fn looks_random(value: &[u8]) -> bool {
     let (mut score, mut consonants, mut previous) = (0, 0, b' ');
     for &byte in value {
         let is_consonant = byte.is_ascii_alphabetic() && !b"aeiouy".contains(&(byte | 0x20));
         consonants = if is_consonant && byte != previous { consonants + 1 } else { 0 };
-        score += usize::from(consonants >= 4);
+        score += usize::from(consonants >= 4 || (byte != previous && b"!@#%^&*".contains(&byte)));
+        score += usize::from(matches!(byte | 0x20, b'j' | b'q' | b'z'));
         score += match (previous, byte) {
             (b'0'..=b'9', b'a'..=b'z' | b'A'..=b'Z') => 3,
             (b'a'..=b'z' | b'A'..=b'Z', b'0'..=b'9') | (b'a'..=b'z', b'A'..=b'Z') => 1,
@@ -210,5 +242,14 @@ pub fn looks_random(value: &[u8]) -> bool {
         };
         previous = byte;
     }
-    score >= 5 && score * 10 >= value.len() * 3
+    (score >= 5 && score * 10 >= value.len() * 3) || is_evenly_cased(value)
+}
+
+/// Whether capitals are strewn through a long value far more thickly than in a camel-case name.
+fn is_evenly_cased(value: &[u8]) -> bool {
+    let capitals = value.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+    let is_hump = |pair: &&[u8]| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase();
+    value.len() >= 24
+        && capitals * 10 >= value.len() * 3
+        && value.windows(2).filter(is_hump).count() * 10 >= value.len()
 }

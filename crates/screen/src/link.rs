@@ -1,0 +1,170 @@
+//! A name in its surroundings, and what joins it to a value in the common languages and formats.
+
+use crate::bytes::{
+    contains_any, count_leading, count_trailing, ends_with, is_base64url, is_blank, is_quote, skip,
+    skip_back, strip_any,
+};
+
+/// How a name is joined to its value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Link {
+    /// `name = value`, `name: value` and their relatives.
+    Assigns,
+    /// A comparison, a fallback or a call: `name == "value"`, `name || "value"`, `name("value")`.
+    Mentions,
+    /// Only white space: `#define NAME "value"`, `--name value`.
+    Space,
+    /// `<name>value</name>`.
+    Element,
+}
+
+pub struct Name<'a> {
+    pub before: &'a [u8],
+    pub bytes: &'a [u8],
+    pub after: &'a [u8],
+}
+
+impl<'a> Name<'a> {
+    /// The name that holds the anchor at `at`, if the anchor is near its end, as a telling word is.
+    pub fn around(text: &'a [u8], at: usize) -> Option<Name<'a>> {
+        const MAX_TAIL: usize = 32;
+        const SQL_PHRASE: &[u8] = b"IDENTIFIED BY";
+        let tail = if text[at..].starts_with(SQL_PHRASE) {
+            SQL_PHRASE.len()
+        } else {
+            count_leading(&text[at..], MAX_TAIL, is_base64url)
+        };
+        let head = count_trailing(&text[..at], 64, |byte| is_base64url(byte) || byte == b'.');
+        let (start, end) = (at - head, at + tail);
+        let name = Name { before: &text[..start], bytes: &text[start..end], after: &text[end..] };
+        (tail < MAX_TAIL && !name.before.ends_with(b"[redacted:")).then_some(name)
+    }
+
+    /// How the name is joined to what follows, and the text from where a value would start.
+    pub fn link(&self) -> Option<(Link, &'a [u8])> {
+        let unquoted = match self.after {
+            [b'\\', quote, rest @ ..] | [quote, rest @ ..] if is_quote(*quote) => Some(rest),
+            _ => None,
+        };
+        let rest = unquoted.unwrap_or(self.after);
+        if let Some(value) = self.value_of_pair(rest) {
+            return Some(value);
+        }
+        let rest = match rest {
+            [b']' | b')', rest @ ..] if unquoted.is_some() || self.before.ends_with(b":") => rest,
+            [b'[', size @ ..] => skip(size, is_base64url).strip_prefix(b"]")?,
+            _ => rest,
+        };
+        let spaced = skip(rest, is_blank);
+        let follows_space = spaced.len() < rest.len();
+        let (link, value) = match spaced {
+            _ if let Some(value) = after_type(spaced, follows_space) => (Link::Assigns, value),
+            [b'=' | b'!', b'=', b'=', value @ ..] | [b'=' | b'!', b'=', value @ ..] => {
+                (Link::Mentions, value)
+            }
+            [b'|', b'|', b'=', value @ ..]
+            | [b'?', b'?', b'=', value @ ..]
+            | [b':' | b'?', b'=', value @ ..]
+            | [b':' | b'<', b'-', value @ ..]
+            | [b'=', b'>', value @ ..]
+            | [b'=' | b':', value @ ..] => (Link::Assigns, value),
+            [b'|', b'|', value @ ..]
+            | [b'?', b'?' | b':', value @ ..]
+            | [b'o', b'r', b' ', value @ ..]
+            | [b'(', value @ ..] => (Link::Mentions, value),
+            [b'.', method @ ..] => (Link::Mentions, strip_any(method, &["equals("])?),
+            [b'>', value @ ..] => (Link::Element, value),
+            // `getenv("NAME", "value")` and `["--name", "value"]`, but not a list of names.
+            [b',', argument @ ..] if unquoted.is_some() && (self.is_flag() || self.is_first_argument()) => {
+                let argument = skip(argument, is_blank);
+                (Link::Mentions, strip_any(argument, &["default="]).unwrap_or(argument))
+            }
+            _ if follows_space && unquoted.is_none() => (Link::Space, spaced),
+            _ => return None,
+        };
+        Some((link, skip(value, is_blank)))
+    }
+
+    /// Reads on where name and value are two fields, as in `name="password" value=`,
+    /// `name: PASSWORD` above `value:`, or a property list's `<key>` and `<string>`.
+    fn value_of_pair(&self, rest: &'a [u8]) -> Option<(Link, &'a [u8])> {
+        let is_space = |byte: u8| byte.is_ascii_whitespace();
+        if let Some(rest) = rest.strip_prefix(b"</key>") {
+            return Some((Link::Element, skip(rest, is_space).strip_prefix(b"<string>")?));
+        }
+        let label = skip_back(self.before, |byte| matches!(byte, b'"' | b'\'' | b' ' | b':' | b'='));
+        (ends_with(label, "name") || ends_with(label, "key")).then_some(())?;
+        let field = skip(rest, |byte| is_space(byte) || is_quote(byte) || byte == b',');
+        let operator = skip(strip_any(field, &["value"])?, |byte| is_quote(byte) || is_blank(byte));
+        Some((Link::Assigns, skip(strip_any(operator, &[":", "="])?, is_blank)))
+    }
+
+    fn is_first_argument(&self) -> bool {
+        skip_back(self.before, is_quote).ends_with(b"(")
+    }
+
+    pub fn is_flag(&self) -> bool {
+        self.bytes.starts_with(b"-")
+    }
+
+    pub fn is_in_capitals(&self) -> bool {
+        !self.bytes.iter().any(u8::is_ascii_lowercase)
+    }
+
+    /// `NAME=`, as an environment variable is set.
+    pub fn is_exported(&self) -> bool {
+        self.after.starts_with(b"=") && self.is_in_capitals()
+    }
+
+    /// Whether only indentation, a list's dash or a keyword such as `export` precedes the name.
+    pub fn starts_line(&self) -> bool {
+        let before = skip_back(self.before, is_blank);
+        let keywords = ["-", "#", "export", "ENV", "ARG", "set", "set -x", "set -gx", "setenv"];
+        let before = keywords.iter().find_map(|word| before.strip_suffix(word.as_bytes())).unwrap_or(before);
+        matches!(skip_back(before, is_blank), [] | [.., b'\n'] | b"\xEF\xBB\xBF")
+    }
+
+    /// Whether this is the middle of `condition ? "password" : "text"`, or a `case` label.
+    pub fn is_branch(&self) -> bool {
+        let before = skip_back(self.before, is_quote);
+        let is_quoted = before.len() < self.before.len();
+        (before.ends_with(b"? ") || before.ends_with(b"case ") || (before.ends_with(b"?") && is_quoted))
+            && skip(self.after, |byte| is_quote(byte) || is_blank(byte)).starts_with(b":")
+    }
+
+    /// Whether the name is part of a query, a connection string, a command line or a header. Those
+    /// are the bare values that source code holds, inside its strings.
+    pub fn is_embedded(&self) -> bool {
+        match self.after {
+            [b':', b' ', ..] => {
+                let is_header = self.bytes.contains(&b'-') && self.bytes[0].is_ascii_uppercase();
+                is_header || ends_with(self.bytes, "authorization")
+            }
+            [b'=', ..] => match self.before {
+                _ if self.is_flag() => true,
+                _ if self.bytes.contains(&b'.') => false,
+                [.., b'&', b'&'] => false,
+                [.., b'?' | b'&' | b'"' | b'\''] => true,
+                [.., b';'] | [.., b';', b' '] => self.bytes[0].is_ascii_uppercase(),
+                [earlier @ .., b' '] => {
+                    let rest = skip_back(earlier, |byte| is_base64url(byte) || byte == b'.');
+                    ["user=", "dbname=", "host=", "port="].iter().any(|key| ends_with(rest, key))
+                }
+                _ => false,
+            },
+            _ => false,
+        }
+    }
+}
+
+/// What follows the `=` of a declaration with a type: `: &'static str =`, or Go's ` string =`.
+fn after_type(rest: &[u8], follows_space: bool) -> Option<&[u8]> {
+    let Some(annotation) = rest.strip_prefix(b":") else {
+        return strip_any(follows_space.then_some(rest)?, &["string = ", "As String = "]);
+    };
+    let is_type = |byte: u8| byte.is_ascii_alphanumeric() || b" &'_.?|[]<>;".contains(&byte);
+    let (annotation, rest) = annotation.split_at(count_leading(annotation, 32, is_type));
+    let value = rest.strip_prefix(b"=")?;
+    let is_declaration = annotation.ends_with(b" ") || value.first().is_some_and(|&byte| is_quote(byte));
+    (is_declaration && contains_any(annotation, &["str", "bytes", "u8", "final"])).then_some(value)
+}

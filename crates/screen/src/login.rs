@@ -1,0 +1,88 @@
+//! Passwords that have no name but a fixed place: in URLs, `curl --user` and `mysql -p`.
+
+use std::ops::Range;
+
+use memchr::{memchr, memchr_iter};
+
+use crate::Rule;
+use crate::bytes::{count_leading, first, is_base64url, is_quote, skip, strip_any};
+use crate::scan::{Alphabet, Scan};
+use crate::value;
+
+/// Package registries hand out passwords of a few thousand bytes.
+const MAX_USER_INFO_BYTES: usize = 8 * 1024;
+
+/// `at` is the `://` of a URL.
+pub fn check_url(scan: &mut Scan, at: usize) -> Option<()> {
+    let start = at + "://".len();
+    let run = scan.run(start, Alphabet::Unquoted);
+    let url = first(&scan.text[run], MAX_USER_INFO_BYTES);
+    let user_length = count_leading(url, 256, |byte| !b":/?#[,".contains(&byte));
+    let rest = url[user_length..].strip_prefix(b":")?;
+    let digits = count_leading(rest, 6, |byte| byte.is_ascii_digit());
+    if matches!(rest.get(digits), Some(b'/' | b'?' | b'#' | b',')) {
+        return None; // A port.
+    }
+    // People leave `@`, `/` and `#` unescaped in passwords, so an `@` ends one only before a likely
+    // host, or if it is the last. Stopping at the next URL keeps the work linear.
+    let mut length = None;
+    for at in 0..rest.len() {
+        match &rest[at..] {
+            [b':', b'/', b'/', ..] => break,
+            [b'?' | b',' | b';', ..] if length.is_some() => break,
+            [b'@', host @ ..] => {
+                length = Some(at);
+                if is_likely_host(host) {
+                    break;
+                }
+            }
+            _ => {}
+        }
+    }
+    report_password(scan, start, user_length, length?, Rule::UrlPassword)
+}
+
+fn is_likely_host(text: &[u8]) -> bool {
+    let (host, after) = text.split_at(count_leading(text, 256, |byte| is_base64url(byte) || byte == b'.'));
+    matches!(after, [] | [b'/' | b':', ..]) && (host.contains(&b'.') || host == b"localhost")
+}
+
+/// `at` is the start of a `curl` command.
+pub fn check_curl(scan: &mut Scan, at: usize) -> Option<()> {
+    let pair = option_value(scan, at, &[" -u ", " --user ", " --user="])?;
+    let user_length = memchr(b':', first(&scan.text[pair.clone()], 256))?;
+    report_password(scan, pair.start, user_length, pair.len() - user_length - 1, Rule::Authorization)
+}
+
+/// `at` is the start of a `mysql`, `mysqldump` or `mysqladmin` command.
+pub fn check_mysql(scan: &mut Scan, at: usize) -> Option<()> {
+    strip_any(&scan.text[at..], &["mysql -", "mysqldump -", "mysqladmin -"])?;
+    let password = option_value(scan, at, &[" -p"])?;
+    value::is_login(&scan.text[password.clone()]).then_some(())?;
+    scan.report(password, Rule::AssignedSecret)
+}
+
+/// What follows the first of some options, spelt in exact case, in the command that starts at `at`.
+fn option_value(scan: &mut Scan, at: usize, spellings: &[&str]) -> Option<Range<usize>> {
+    let command = &scan.text[at..];
+    let length = count_leading(command, 256, |byte| !matches!(byte, b'\n' | b'|' | b';' | b'&'));
+    let value = memchr_iter(b'-', &command[..length]).find_map(|dash| {
+        spellings.iter().find_map(|option| command[dash - 1..].strip_prefix(option.as_bytes()))
+    })?;
+    Some(scan.run(scan.offset_of(skip(value, is_quote)), Alphabet::Unquoted))
+}
+
+fn report_password(
+    scan: &mut Scan,
+    user_start: usize,
+    user_length: usize,
+    length: usize,
+    rule: Rule,
+) -> Option<()> {
+    let user = &scan.text[user_start..user_start + user_length];
+    let start = user_start + user_length + 1;
+    let password = &scan.text[start..start + length];
+    let is_secret = password != user && !user.ends_with(b"[redacted") && value::is_login(password);
+    is_secret.then_some(())?;
+    scan.report(start..start + length, rule)
+}
