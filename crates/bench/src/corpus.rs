@@ -1,7 +1,7 @@
 //! A tree to search: a git repository in the work folder, with every file tracked.
 
-use std::fs::{self, OpenOptions};
-use std::io::Write;
+use std::fs::{self, File, OpenOptions};
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -54,6 +54,16 @@ impl Corpus {
         }
         let text = String::from_utf8(fs::read(self.root.join(path))?).ok();
         Ok(text.filter(|text| !text.is_empty() && !text.contains('\0')))
+    }
+
+    /// Brings every file into the page cache, so that no contender pays for the disk.
+    pub fn warm(&self) -> Result<()> {
+        let mut buffer = Vec::new();
+        for path in &self.files {
+            buffer.clear();
+            File::open(self.root.join(path))?.read_to_end(&mut buffer)?;
+        }
+        Ok(())
     }
 
     pub fn append_line(&self, path: &str, line: &str) -> Result<()> {

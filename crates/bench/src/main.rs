@@ -39,6 +39,8 @@ fn main() -> Result<()> {
     let mut report = Report::begin(&bench)?;
     for suite in &bench.options.suites {
         let started = Instant::now();
+        // Before each suite, in case the system has dropped pages meanwhile.
+        bench.corpus.warm()?;
         (suite.run)(&bench, &mut report).with_context(|| format!("the suite `{}` failed", suite.name))?;
         println!("_`{}` took {:.0} s._\n", suite.name, started.elapsed().as_secs_f64());
     }

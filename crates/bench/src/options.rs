@@ -13,7 +13,7 @@ Usage: bench/run [OPTIONS] [SUITE]...
 
   --corpus NAME      linux (default), javascript or small
   --seed N           for the queries drawn from the corpus (1)
-  --drawn N          how many queries to draw (18; 6 with --quick)
+  --drawn N          how many queries to draw (12; 6 with --quick)
   --query TEXT       search for this in place of the listed and drawn queries; repeatable
   --rounds N         timings of each query (9; 5 with --quick). Slow contenders get fewer
   --case-sensitive   everyone minds case in text searches; by default nobody does
@@ -82,7 +82,7 @@ impl Options {
             paddock: paddock.context("--paddock is missing; start the benchmark with bench/run")?,
             corpus,
             seed,
-            drawn: drawn.unwrap_or(if quick { 6 } else { 18 }),
+            drawn: drawn.unwrap_or(if quick { 6 } else { 12 }),
             queries,
             rounds: rounds.unwrap_or(if quick { 5 } else { 9 }),
             case_sensitive,

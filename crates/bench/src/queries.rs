@@ -54,6 +54,13 @@ pub fn listed(bench: &Bench) -> QuerySet {
     QuerySet { name: "listed", patterns: patterns.iter().map(|&pattern| pattern.to_owned()).collect() }
 }
 
+/// For suites in which each search reads the whole tree. On the kernel: a rare, a common and an absent query.
+pub fn a_few_listed(bench: &Bench) -> Vec<String> {
+    let patterns = listed(bench).patterns;
+    let step = if bench.options.queries.is_empty() { patterns.len() / 2 } else { 1 };
+    patterns.into_iter().step_by(step).collect()
+}
+
 /// As many different queries as the options ask for. `draw` is told which one it is drawing, and may come up empty.
 pub fn draw_distinct(
     bench: &Bench,

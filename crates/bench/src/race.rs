@@ -1,5 +1,6 @@
 //! Times contenders on the same cases, and sums the timings up.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -8,9 +9,10 @@ use crate::bench::Bench;
 use crate::contenders::{Question, Searcher};
 use crate::reference::Reference;
 
-/// A contender gets no further round of a case on which it has spent this long. Slow answers vary least,
-/// and would otherwise take up nearly all of a run.
-const TIME_FOR_ONE_CASE: Duration = Duration::from_millis(300);
+/// Where the gap is wide, one timing of a slow answer is enough; more would take up nearly all of a run.
+pub const BRIEF: Duration = Duration::from_millis(300);
+/// Where the target is a close ratio, even a scan of the whole corpus is timed about three times.
+pub const THOROUGH: Duration = Duration::from_secs(2);
 
 pub struct Race {
     pub cases: Vec<String>,
@@ -68,18 +70,20 @@ pub type Attempt = (Duration, Option<String>);
 
 impl Race {
     /// Calls `attempt(lane, case)` for the rounds. Each round goes through every case before any is repeated,
-    /// and through every lane, so that a drift in the machine's speed meets all alike.
+    /// and through every lane, so that a drift in the machine's speed meets all alike. A lane gets no further
+    /// round of a case on which it has spent `patience`.
     pub fn run(
         names: impl IntoIterator<Item = &'static str>,
         cases: Vec<String>,
         rounds: usize,
+        patience: Duration,
         mut attempt: impl FnMut(usize, usize) -> Result<Attempt>,
     ) -> Result<Self> {
         let mut lanes: Vec<_> = names.into_iter().map(|name| Lane::new(name, cases.len())).collect();
         for _ in 0..rounds {
             for (position, lane) in lanes.iter_mut().enumerate() {
                 for (case, label) in cases.iter().enumerate() {
-                    if lane.timings[case].iter().sum::<Duration>() >= TIME_FOR_ONE_CASE {
+                    if lane.timings[case].iter().sum::<Duration>() >= patience {
                         continue;
                     }
                     let (elapsed, fault) = attempt(position, case)
@@ -98,6 +102,7 @@ impl Race {
         bench: &Bench,
         searchers: &mut [Box<dyn Searcher + '_>],
         questions: &[Question],
+        patience: Duration,
     ) -> Result<Self> {
         let references: Vec<_> =
             questions.iter().map(|question| Reference::new(bench, question)).collect::<Result<_>>()?;
@@ -106,8 +111,8 @@ impl Race {
         };
         let cases = questions.iter().zip(&references).map(label).collect();
         let names: Vec<_> = searchers.iter().map(|searcher| searcher.name()).collect();
-        let mut checked = std::collections::HashMap::new();
-        Self::run(names, cases, bench.options.rounds, |lane, case| {
+        let mut checked = HashMap::new();
+        Self::run(names, cases, bench.options.rounds, patience, |lane, case| {
             let searcher = &mut searchers[lane];
             let answer = searcher.ask(&questions[case])?;
             if checked.get(&(lane, case)) == Some(&answer.value) {

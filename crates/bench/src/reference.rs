@@ -69,12 +69,9 @@ impl<'a> Reference<'a> {
                 Ok(cause.map(|cause| format!("{lines} lines for {}, {cause}", sum(&served))))
             }
             Answer::Paths(paths) => {
-                // ripgrep lists no links, so a path is wrong only if it is a regular file that does not match.
-                let is_file = |path: &String| self.bench.corpus.files.binary_search(path).is_ok();
-                let exists = |path: &String| self.bench.corpus.root.join(path).is_symlink();
-                if let Some(stray) =
-                    paths.iter().find(|path| !self.has(path) && (is_file(path) || !exists(path)))
-                {
+                // ripgrep lists no links, so a link among the paths cannot be judged.
+                let is_link = |path: &String| self.bench.corpus.root.join(path).is_symlink();
+                if let Some(stray) = paths.iter().find(|path| !self.has(path) && !is_link(path)) {
                     return Ok(Some(format!("{stray} does not match")));
                 }
                 Ok(shortfall(paths.iter().collect::<BTreeSet<_>>().len(), sum(&served)))

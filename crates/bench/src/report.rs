@@ -211,5 +211,5 @@ pub fn time(seconds: f64) -> String {
 }
 
 pub fn megabytes(bytes: u64) -> String {
-    format!("{:.0} MB", bytes as f64 / 1e6)
+    format!("{:.1} MB", bytes as f64 / 1e6)
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::{Answer, Ask, PAGE, Question, Searcher, numbers_in};
+use super::{Answer, Ask, Hit, PAGE, Question, Searcher, numbers_in};
 use crate::bench::{Bench, Home, output_of};
 use crate::connection::Timed;
 use crate::corpus::Corpus;
@@ -59,8 +59,29 @@ pub fn start_one_shot(bench: &Bench) -> Result<Box<dyn Searcher + '_>> {
 }
 
 pub fn ask(client: &mut Client, question: &Question) -> Result<Timed<Answer>> {
+    ask_through(question, |tool, arguments| client.call(tool, arguments))
+}
+
+/// Long lines can use up a result's budget before the page is full. The further calls then count too.
+fn ask_through(
+    question: &Question,
+    mut call: impl FnMut(&str, &Value) -> Result<Timed<String>>,
+) -> Result<Timed<Answer>> {
     let (tool, arguments) = call_for(question);
-    client.call(tool, &arguments)?.try_map(|text| parse(question.ask, &text))
+    let Timed { value: mut text, mut elapsed } = call(tool, &arguments)?;
+    let mut value = parse(question.ask, &text)?;
+    while let Answer::Hits(hits) = &mut value
+        && (1..PAGE).contains(&hits.len())
+        && let Some(next) = text.lines().last().and_then(|line| line.strip_prefix("Next: search_text "))
+    {
+        let reply = call(tool, &serde_json::from_str(next)?)?;
+        elapsed += reply.elapsed;
+        text = reply.value;
+        let more = parse_hits(&text);
+        ensure!(!more.is_empty(), "the next page is empty: {text}");
+        hits.extend(more.into_iter().take(PAGE - hits.len()));
+    }
+    Ok(Timed { value, elapsed })
 }
 
 struct Served(Client);
@@ -103,13 +124,13 @@ impl Searcher for OneShot<'_> {
 
     fn ask(&mut self, question: &Question) -> Result<Timed<Answer>> {
         let Self(bench) = self;
-        let (tool, arguments) = call_for(question);
-        let mut command = home(bench, &bench.corpus).command(&bench.options.paddock)?;
-        command.args(["call", tool, &arguments.to_string(), "--root"]).arg(&bench.corpus.root);
-        let started = Instant::now();
-        let text = output_of(&mut command)?;
-        let elapsed = started.elapsed();
-        Ok(Timed { value: parse(question.ask, &text)?, elapsed })
+        ask_through(question, |tool, arguments| {
+            let mut command = home(bench, &bench.corpus).command(&bench.options.paddock)?;
+            command.args(["call", tool, &arguments.to_string(), "--root"]).arg(&bench.corpus.root);
+            let started = Instant::now();
+            let value = output_of(&mut command)?;
+            Ok(Timed { value, elapsed: started.elapsed() })
+        })
     }
 }
 
@@ -128,28 +149,34 @@ pub fn call_for(question: &Question) -> (&'static str, Value) {
 pub fn parse(ask: Ask, text: &str) -> Result<Answer> {
     let summary = text.lines().next().unwrap_or_default();
     ensure!(!summary.contains("incomplete"), "the search ran out of time: {summary}");
-    let body = text
-        .split('\n')
-        .skip_while(|line| !line.starts_with("<untrusted "))
-        .skip(1)
-        .take_while(|line| !line.starts_with("</untrusted "));
     Ok(match ask {
         Ask::Totals => {
             let mut numbers = numbers_in(summary);
             let lines = numbers.next().with_context(|| format!("no total in `{summary}`"))?;
             Answer::Totals { lines, files: numbers.next() }
         }
-        Ask::Names | Ask::Glob => Answer::Paths(body.map(str::to_owned).collect()),
-        Ask::Page => {
-            let mut hits = Vec::new();
-            let mut path = "";
-            for line in body {
-                match line.split_once(':').and_then(|(number, _)| number.parse().ok()) {
-                    Some(number) => hits.push((path.to_owned(), number)),
-                    None => path = line,
-                }
-            }
-            Answer::Hits(hits)
-        }
+        Ask::Names | Ask::Glob => Answer::Paths(fenced_lines(text).map(str::to_owned).collect()),
+        Ask::Page => Answer::Hits(parse_hits(text)),
     })
+}
+
+/// A path stands on its own line, above `LINE:COLUMN: text` for each of its hits.
+fn parse_hits(text: &str) -> Vec<Hit> {
+    let mut hits = Vec::new();
+    let mut path = "";
+    for line in fenced_lines(text) {
+        match line.split_once(':').and_then(|(number, _)| number.parse().ok()) {
+            Some(number) => hits.push((path.to_owned(), number)),
+            None => path = line,
+        }
+    }
+    hits
+}
+
+fn fenced_lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines()
+        .skip_while(|line| !line.starts_with("<untrusted "))
+        .skip(1)
+        .take_while(|line| !line.starts_with("</untrusted "))
+        .filter(|line| !line.is_empty())
 }

@@ -10,7 +10,7 @@ use anyhow::{Result, bail};
 use crate::bench::Bench;
 use crate::contenders::{Answer, Ask, Question, Searcher, Start, entrants, fff, paddock, xgrep};
 use crate::queries;
-use crate::race::{Lane, Race};
+use crate::race::{BRIEF, Lane, Race};
 use crate::report::{Report, Target, paddock_lane, time};
 
 const ASKS: [(Ask, &str); 2] = [(Ask::Page, "first 50 hits"), (Ask::Totals, "exact totals")];
@@ -22,15 +22,17 @@ const TIME_FOR_ONE_CONTENDER: Duration = Duration::from_secs(2);
 pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let patterns = queries::listed(bench).patterns;
     let cases: Vec<_> = patterns.iter().map(|pattern| format!("`{pattern}`")).collect();
-    let new_races = || ASKS.map(|_| Race { cases: cases.clone(), lanes: Vec::new() });
-    let (mut quiet, mut edited) = (new_races(), new_races());
+    let mut edited = ASKS.map(|_| Race { cases: cases.clone(), lanes: Vec::new() });
+    let mut quiet = Vec::new();
 
     // One contender at a time: another's watcher would work on the same edits and take a core.
     for start in entrants::<Start>(bench, paddock::start, &[fff::start, xgrep::start]) {
         let mut searchers = [start(bench)?];
-        for ((ask, _), race) in ASKS.iter().zip(&mut quiet) {
-            let questions = Question::literals(bench, *ask, &patterns);
-            race.lanes.extend(Race::of_searchers(bench, &mut searchers, &questions)?.lanes);
+        if searchers[0].name() == paddock::NAME {
+            for (ask, _) in ASKS {
+                let questions = Question::literals(bench, ask, &patterns);
+                quiet.push(Race::of_searchers(bench, &mut searchers, &questions, BRIEF)?.lanes[0].median());
+            }
         }
         let lanes = edit_and_search(bench, searchers[0].as_mut(), &patterns);
         drop(searchers);
@@ -40,15 +42,14 @@ pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         }
     }
 
-    for (((_, what), quiet), edited) in ASKS.iter().zip(&quiet).zip(&edited) {
-        report.print_race(&format!("Before any edit, {what}"), quiet);
+    for (position, ((_, what), edited)) in ASKS.iter().zip(&edited).enumerate() {
         let title = format!("Straight after an edit, {what}");
         report.print_race(&title, edited);
-        if let (Some(quiet), Some(edited)) = (paddock_lane(quiet), paddock_lane(edited)) {
+        if let Some(ours) = paddock_lane(edited) {
             report.compare(
                 &title,
-                edited.median(),
-                Some(("quiet", quiet.median())),
+                ours.median(),
+                Some(("quiet", quiet[position])),
                 Target::Within(2.0),
                 time,
             );

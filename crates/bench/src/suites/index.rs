@@ -51,10 +51,6 @@ struct Build {
 }
 
 pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
-    // Whoever builds first should not be the one to fill the page cache.
-    for path in &bench.corpus.files {
-        std::fs::read(bench.corpus.root.join(path))?;
-    }
     let builds: Vec<_> = entrants(bench, PADDOCK, &[XGREP])
         .into_iter()
         .map(|indexer| build(bench, indexer))

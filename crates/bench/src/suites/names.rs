@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::bench::Bench;
 use crate::contenders::{Ask, Question, fff, paddock, start_all, xgrep};
 use crate::queries::draw_distinct;
-use crate::race::Race;
+use crate::race::{BRIEF, Race};
 use crate::report::{Report, Rival, Target};
 
 const SHORTEST_PART: usize = 3;
@@ -17,7 +17,8 @@ pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         (Ask::Glob, "File names by glob", draw_distinct(bench, draw_glob)?),
     ] {
         if !patterns.is_empty() {
-            let race = Race::of_searchers(bench, &mut searchers, &Question::literals(bench, ask, &patterns))?;
+            let race =
+                Race::of_searchers(bench, &mut searchers, &Question::literals(bench, ask, &patterns), BRIEF)?;
             report.race(title, &race, Rival::Named(fff::NAME), Target::TimesFaster(4.0));
         }
     }

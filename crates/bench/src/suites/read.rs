@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::bench::Bench;
 use crate::contenders::{entrants, paddock, servers, xgrep};
 use crate::mcp::Client;
-use crate::race::{Lane, Race};
+use crate::race::{Lane, Race, THOROUGH};
 use crate::report::{Report, Rival, Target, paddock_lane, peer_lanes, print_table};
 
 const FILE_BYTES: u64 = 2048;
@@ -81,7 +81,7 @@ pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     report.race("Reading a 2 KB file", &one_by_one, Rival::FastestPeer, Target::TimesFaster(1.0));
 
     let names: Vec<_> = readers.iter().map(|reader| reader.server.name).collect();
-    let pipelined = Race::run(names, vec![label], bench.options.rounds, |lane, _| {
+    let pipelined = Race::run(names, vec![label], bench.options.rounds, THOROUGH, |lane, _| {
         let Reader { server, client, calls } = &mut readers[lane];
         let calls: Vec<_> = calls.iter().cycle().take(PIPELINED_CALLS).collect();
         let replies = client.call_pipelined(server.tool, &calls)?;

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::bench::Bench;
 use crate::contenders::{Ask, Question, paddock, ripgrep, start_all};
-use crate::race::Race;
+use crate::race::{Race, THOROUGH};
 use crate::report::{Report, Rival, Target};
 
 const PATTERNS: [&str; 3] = [r"[a-z]{25,}[0-9]", r"\w{12}\s+\w{12}\s+\w{12}", r"[g-z]{4}[0-9]{4}[g-z]{2}"];
@@ -17,7 +17,7 @@ pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         regex: true,
         case_sensitive: bench.options.case_sensitive,
     });
-    let race = Race::of_searchers(bench, &mut searchers, &questions)?;
+    let race = Race::of_searchers(bench, &mut searchers, &questions, THOROUGH)?;
     report.race(
         "A regex with no literal, exact totals",
         &race,

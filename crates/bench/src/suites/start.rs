@@ -8,7 +8,7 @@ use crate::bench::{Bench, output_of};
 use crate::contenders::{entrants, paddock, servers, xgrep};
 use crate::corpus::Corpus;
 use crate::mcp::Client;
-use crate::race::Race;
+use crate::race::{BRIEF, Race};
 use crate::report::{Report, Rival, Target};
 
 type Server = (&'static str, fn(&Bench, &Corpus) -> Result<Command>);
@@ -34,7 +34,7 @@ pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
         }
         let names = contenders.iter().map(|(name, _)| *name);
         let rounds = bench.options.rounds * STARTS_PER_ROUND;
-        let race = Race::run(names, vec![corpus.name.clone()], rounds, |lane, _| {
+        let race = Race::run(names, vec![corpus.name.clone()], rounds, BRIEF, |lane, _| {
             let tools = Client::connect(&mut contenders[lane].1(bench, corpus)?)?.list_tools()?;
             Ok((tools.elapsed, (tools.value == 0).then(|| "no tools".to_owned())))
         })?;

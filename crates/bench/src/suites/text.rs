@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::bench::Bench;
 use crate::contenders::{Ask, Question, fff, paddock, ripgrep, start_all, xgrep};
 use crate::queries;
-use crate::race::Race;
+use crate::race::{BRIEF, Race};
 use crate::report::{Report, Rival, Target};
 
 pub fn run_first_page(bench: &Bench, report: &mut Report) -> Result<()> {
@@ -20,7 +20,8 @@ fn run(bench: &Bench, report: &mut Report, ask: Ask, title: &str, target: Target
     let mut searchers = start_all(bench, paddock::start, &[fff::start, xgrep::start, ripgrep::start])?;
     for set in queries::text_sets(bench)? {
         let title = format!("{title}, {} queries", set.name);
-        let race = Race::of_searchers(bench, &mut searchers, &Question::literals(bench, ask, &set.patterns))?;
+        let race =
+            Race::of_searchers(bench, &mut searchers, &Question::literals(bench, ask, &set.patterns), BRIEF)?;
         report.race(&title, &race, Rival::FastestPeer, target);
         report.no_case_slower(&title, &race);
     }
