@@ -1,0 +1,44 @@
+// The contract with the client programs. Each takes a Plan as its one argument, connects, lists every
+// page of tools, makes the calls in order, and prints a Transcript. It judges nothing, so what is
+// expected is written once for all languages.
+
+export const MODERN = "2026-07-28";
+export const LAST_HANDSHAKE = "2025-11-25";
+export const HANDSHAKE_REVISIONS = ["2024-11-05", "2025-03-26", "2025-06-18", LAST_HANDSHAKE];
+
+export interface Server {
+  command: string;
+  args: string[];
+  env: Record<string, string>;
+}
+
+export interface Call {
+  name: string;
+  arguments: Record<string, unknown>;
+}
+
+export interface Plan {
+  server: Server;
+  /** `initialize`; the modern era alone; or whichever the client's own probe finds. */
+  opening: "handshake" | "modern" | "auto";
+  /** What should be agreed. A client that can be told what to ask for asks for this. */
+  revision: string;
+  calls: Call[];
+}
+
+export interface ToolResult {
+  content: { type: string; text?: string; data?: string; mimeType?: string }[];
+  structuredContent?: unknown;
+  isError?: boolean;
+}
+
+export interface Outcome {
+  result?: ToolResult;
+  errorCode?: number;
+}
+
+export interface Transcript {
+  revision: string | undefined;
+  tools: string[];
+  outcomes: Outcome[];
+}
