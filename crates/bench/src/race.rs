@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use crate::bench::Bench;
-use crate::contenders::{Question, Searcher};
+use crate::contenders::{Question, Searcher, Start};
 use crate::reference::Reference;
 
 /// Where the gap is wide, one timing of a slow answer is enough; more would take up nearly all of a run.
@@ -97,10 +97,30 @@ impl Race {
         Ok(Self { cases, lanes })
     }
 
-    /// A race of searchers. Every answer is compared with ripgrep's, unless it equals the one before.
+    /// One race for each set of questions. Only one searcher is alive at a time: a watcher that hears of every
+    /// opened file slows all the others down.
     pub fn of_searchers(
         bench: &Bench,
-        searchers: &mut [Box<dyn Searcher + '_>],
+        starts: &[Start],
+        sets: &[Vec<Question>],
+        patience: Duration,
+    ) -> Result<Vec<Self>> {
+        let mut races: Vec<_> = sets.iter().map(|_| Self { cases: Vec::new(), lanes: Vec::new() }).collect();
+        for start in starts {
+            let mut searcher = start(bench)?;
+            for (race, questions) in races.iter_mut().zip(sets) {
+                let solo = Self::of_one_searcher(bench, searcher.as_mut(), questions, patience)?;
+                race.cases = solo.cases;
+                race.lanes.extend(solo.lanes);
+            }
+        }
+        Ok(races)
+    }
+
+    /// Every answer is compared with ripgrep's, unless it equals the one before.
+    pub fn of_one_searcher(
+        bench: &Bench,
+        searcher: &mut dyn Searcher,
         questions: &[Question],
         patience: Duration,
     ) -> Result<Self> {
@@ -110,16 +130,14 @@ impl Race {
             format!("`{}` ({})", question.pattern, reference.total())
         };
         let cases = questions.iter().zip(&references).map(label).collect();
-        let names: Vec<_> = searchers.iter().map(|searcher| searcher.name()).collect();
         let mut checked = HashMap::new();
-        Self::run(names, cases, bench.options.rounds, patience, |lane, case| {
-            let searcher = &mut searchers[lane];
+        Self::run([searcher.name()], cases, bench.options.rounds, patience, |_, case| {
             let answer = searcher.ask(&questions[case])?;
-            if checked.get(&(lane, case)) == Some(&answer.value) {
+            if checked.get(&case) == Some(&answer.value) {
                 return Ok((answer.elapsed, None));
             }
             let fault = references[case].fault(searcher.name(), &answer.value)?;
-            checked.insert((lane, case), answer.value);
+            checked.insert(case, answer.value);
             Ok((answer.elapsed, fault))
         })
     }

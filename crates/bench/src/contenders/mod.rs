@@ -72,14 +72,6 @@ pub fn entrants<T: Copy>(bench: &Bench, paddock: T, peers: &[T]) -> Vec<T> {
     bench.options.with_paddock.then_some(paddock).into_iter().chain(peers.iter().copied()).collect()
 }
 
-pub fn start_all<'bench>(
-    bench: &'bench Bench,
-    paddock: Start,
-    peers: &[Start],
-) -> Result<Vec<Box<dyn Searcher + 'bench>>> {
-    entrants(bench, paddock, peers).into_iter().map(|start| start(bench)).collect()
-}
-
 /// The whole numbers among the words of a line.
 fn numbers_in(line: &str) -> impl Iterator<Item = u64> {
     line.split(' ').filter_map(|word| word.parse().ok())

@@ -3,17 +3,17 @@
 use anyhow::Result;
 
 use crate::bench::Bench;
-use crate::contenders::{Ask, Question, paddock, ripgrep, start_all};
+use crate::contenders::{Ask, Question, Start, entrants, paddock, ripgrep};
 use crate::queries;
 use crate::race::{BRIEF, Race};
 use crate::report::{Report, Rival, Target};
 
 pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
-    let mut searchers = start_all(bench, paddock::start_one_shot, &[ripgrep::start])?;
+    let starts = entrants::<Start>(bench, paddock::start_one_shot, &[ripgrep::start]);
     let patterns = queries::a_few_listed(bench);
-    for (ask, what) in [(Ask::Page, "first 50 hits"), (Ask::Totals, "exact totals")] {
-        let race =
-            Race::of_searchers(bench, &mut searchers, &Question::literals(bench, ask, &patterns), BRIEF)?;
+    let sets = [Ask::Page, Ask::Totals].map(|ask| Question::literals(bench, ask, &patterns));
+    let races = Race::of_searchers(bench, &starts, &sets, BRIEF)?;
+    for (what, race) in ["first 50 hits", "exact totals"].into_iter().zip(races) {
         report.race(&format!("From the command line, {what}"), &race, Rival::FastestPeer, Target::None);
     }
     Ok(())

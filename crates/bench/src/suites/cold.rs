@@ -3,17 +3,17 @@
 use anyhow::Result;
 
 use crate::bench::Bench;
-use crate::contenders::{Ask, Question, paddock, ripgrep, start_all};
+use crate::contenders::{Ask, Question, Start, entrants, paddock, ripgrep};
 use crate::queries;
 use crate::race::{Race, THOROUGH};
 use crate::report::{Report, Rival, Target};
 
 pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
-    let mut searchers = start_all(bench, paddock::start_without_index, &[ripgrep::start])?;
+    let starts = entrants::<Start>(bench, paddock::start_without_index, &[ripgrep::start]);
     let patterns = queries::a_few_listed(bench);
-    for (ask, what) in [(Ask::Page, "first 50 hits"), (Ask::Totals, "exact totals")] {
-        let race =
-            Race::of_searchers(bench, &mut searchers, &Question::literals(bench, ask, &patterns), THOROUGH)?;
+    let sets = [Ask::Page, Ask::Totals].map(|ask| Question::literals(bench, ask, &patterns));
+    let races = Race::of_searchers(bench, &starts, &sets, THOROUGH)?;
+    for (what, race) in ["first 50 hits", "exact totals"].into_iter().zip(races) {
         let title = format!("Before the index is ready, {what}");
         report.race(&title, &race, Rival::Named(ripgrep::NAME), Target::Within(1.2));
     }

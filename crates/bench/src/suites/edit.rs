@@ -27,15 +27,17 @@ pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
 
     // One contender at a time: another's watcher would work on the same edits and take a core.
     for start in entrants::<Start>(bench, paddock::start, &[fff::start, xgrep::start]) {
-        let mut searchers = [start(bench)?];
-        if searchers[0].name() == paddock::NAME {
+        let mut searcher = start(bench)?;
+        if searcher.name() == paddock::NAME {
             for (ask, _) in ASKS {
                 let questions = Question::literals(bench, ask, &patterns);
-                quiet.push(Race::of_searchers(bench, &mut searchers, &questions, BRIEF)?.lanes[0].median());
+                quiet.push(
+                    Race::of_one_searcher(bench, searcher.as_mut(), &questions, BRIEF)?.lanes[0].median(),
+                );
             }
         }
-        let lanes = edit_and_search(bench, searchers[0].as_mut(), &patterns);
-        drop(searchers);
+        let lanes = edit_and_search(bench, searcher.as_mut(), &patterns);
+        drop(searcher);
         bench.corpus.restore()?;
         for (race, lane) in edited.iter_mut().zip(lanes?) {
             race.lanes.push(lane);

@@ -1,9 +1,9 @@
 //! Finding files by a part of their name, and by a glob.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::bench::Bench;
-use crate::contenders::{Ask, Question, fff, paddock, start_all, xgrep};
+use crate::contenders::{Ask, Question, Start, entrants, fff, paddock, xgrep};
 use crate::queries::draw_distinct;
 use crate::race::{BRIEF, Race};
 use crate::report::{Report, Rival, Target};
@@ -11,16 +11,15 @@ use crate::report::{Report, Rival, Target};
 const SHORTEST_PART: usize = 3;
 
 pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
-    let mut searchers = start_all(bench, paddock::start, &[fff::start, xgrep::start])?;
-    for (ask, title, patterns) in [
-        (Ask::Names, "File names", draw_distinct(bench, draw_part)?),
-        (Ask::Glob, "File names by glob", draw_distinct(bench, draw_glob)?),
-    ] {
-        if !patterns.is_empty() {
-            let race =
-                Race::of_searchers(bench, &mut searchers, &Question::literals(bench, ask, &patterns), BRIEF)?;
-            report.race(title, &race, Rival::Named(fff::NAME), Target::TimesFaster(4.0));
-        }
+    let starts = entrants::<Start>(bench, paddock::start, &[fff::start, xgrep::start]);
+    ensure!(bench.options.drawn > 0, "this suite has only drawn queries; raise --drawn");
+    let sets = [
+        Question::literals(bench, Ask::Names, &draw_distinct(bench, draw_part)?),
+        Question::literals(bench, Ask::Glob, &draw_distinct(bench, draw_glob)?),
+    ];
+    let races = Race::of_searchers(bench, &starts, &sets, BRIEF)?;
+    for (title, race) in ["File names", "File names by glob"].into_iter().zip(races) {
+        report.race(title, &race, Rival::Named(fff::NAME), Target::TimesFaster(4.0));
     }
     Ok(())
 }

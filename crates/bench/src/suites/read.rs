@@ -51,44 +51,41 @@ struct File<'a> {
     text: String,
 }
 
-struct Reader {
-    server: Server,
-    client: Client,
-    /// The arguments that read each file.
-    calls: Vec<Value>,
-}
-
 pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     let files = choose_files(bench)?;
-    let mut readers = Vec::new();
+    let mean_bytes = files.iter().map(|file| file.text.len()).sum::<usize>() / files.len();
+    let cases = vec![format!("{} files of {mean_bytes} bytes on average", files.len())];
+    let mut one_by_one = Race { cases: cases.clone(), lanes: Vec::new() };
+    let mut pipelined = Race { cases, lanes: Vec::new() };
+
+    // One server at a time: another's watcher may hear of every opened file.
     for server in entrants(bench, PADDOCK, &PEERS) {
-        let call = |file: &File| match server.wants_absolute_paths {
+        let mut client = (server.connect)(bench)?;
+        let arguments = |file: &File| match server.wants_absolute_paths {
             true => json!({"path": bench.corpus.root.join(file.path)}),
             false => json!({"path": file.path}),
         };
-        let mut reader =
-            Reader { server, client: (server.connect)(bench)?, calls: files.iter().map(call).collect() };
-        for arguments in reader.calls.iter().cycle().take(WARM_UP_CALLS) {
-            reader.client.call(server.tool, arguments)?;
-        }
-        readers.push(reader);
+        let each_file: Vec<Value> = files.iter().map(arguments).collect();
+        let calls = |count| each_file.iter().cycle().take(count);
+
+        let mut lane = Lane::new(server.name, 1);
+        let replies = calls(WARM_UP_CALLS + bench.options.rounds * CALLS_IN_A_ROUND)
+            .map(|arguments| client.call(server.tool, arguments))
+            .collect::<Result<Vec<_>>>()?;
+        lane.timings[0].extend(replies[WARM_UP_CALLS..].iter().map(|reply| reply.elapsed));
+        lane.faults.extend(first_fault(&files, replies.iter().map(|reply| &reply.value)));
+        one_by_one.lanes.push(lane);
+
+        let batch: Vec<_> = calls(PIPELINED_CALLS).collect();
+        let solo =
+            Race::run([server.name], pipelined.cases.clone(), bench.options.rounds, THOROUGH, |_, _| {
+                let replies = client.call_pipelined(server.tool, &batch)?;
+                Ok((replies.elapsed, first_fault(&files, replies.value.iter())))
+            })?;
+        pipelined.lanes.extend(solo.lanes);
     }
-    let mean_bytes = files.iter().map(|file| file.text.len()).sum::<usize>() / files.len();
-    let label = format!("{} files of {mean_bytes} bytes on average", files.len());
 
-    let one_by_one =
-        Race { cases: vec![label.clone()], lanes: read_one_by_one(bench, &mut readers, &files)? };
     report.race("Reading a 2 KB file", &one_by_one, Rival::FastestPeer, Target::TimesFaster(1.0));
-
-    let names: Vec<_> = readers.iter().map(|reader| reader.server.name).collect();
-    let pipelined = Race::run(names, vec![label], bench.options.rounds, THOROUGH, |lane, _| {
-        let Reader { server, client, calls } = &mut readers[lane];
-        let calls: Vec<_> = calls.iter().cycle().take(PIPELINED_CALLS).collect();
-        let replies = client.call_pipelined(server.tool, &calls)?;
-        let fault =
-            replies.value.iter().zip(files.iter().cycle()).find_map(|(reply, file)| fault(file, reply));
-        Ok((replies.elapsed, fault))
-    })?;
     report.print_race(&format!("Reading a 2 KB file {PIPELINED_CALLS} times, pipelined"), &pipelined);
     print_table(
         &["", "Rate"],
@@ -102,27 +99,13 @@ pub fn run(bench: &Bench, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-/// The servers take turns, each with a run of calls long enough to keep it awake.
-fn read_one_by_one(bench: &Bench, readers: &mut [Reader], files: &[File]) -> Result<Vec<Lane>> {
-    let mut lanes: Vec<_> = readers.iter().map(|reader| Lane::new(reader.server.name, 1)).collect();
-    for _ in 0..bench.options.rounds {
-        for (Reader { server, client, calls }, lane) in readers.iter_mut().zip(&mut lanes) {
-            let calls = calls.iter().cycle().take(CALLS_IN_A_ROUND);
-            let replies =
-                calls.map(|arguments| client.call(server.tool, arguments)).collect::<Result<Vec<_>>>()?;
-            for (reply, file) in replies.iter().zip(files.iter().cycle()) {
-                lane.timings[0].push(reply.elapsed);
-                lane.faults.extend(fault(file, &reply.value).filter(|fault| !lane.faults.contains(fault)));
-            }
-        }
-    }
-    Ok(lanes)
-}
-
-/// A reply must hold the file's lines in order, whatever it puts between them.
-fn fault(file: &File, reply: &str) -> Option<String> {
-    let rest = file.text.lines().try_fold(reply, |rest, line| Some(rest.split_once(line.trim())?.1));
-    (rest.is_none() && !reply.contains("[redacted:")).then(|| format!("a line of {} is missing", file.path))
+/// Each reply must hold its file's lines in order, whatever it puts between them.
+fn first_fault<'a>(files: &[File], replies: impl Iterator<Item = &'a String>) -> Option<String> {
+    replies.zip(files.iter().cycle()).find_map(|(reply, file)| {
+        let rest = file.text.lines().try_fold(&reply[..], |rest, line| Some(rest.split_once(line.trim())?.1));
+        (rest.is_none() && !reply.contains("[redacted:"))
+            .then(|| format!("a line of {} is missing", file.path))
+    })
 }
 
 fn choose_files(bench: &Bench) -> Result<Vec<File<'_>>> {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::bench::Bench;
-use crate::contenders::{Ask, Question, fff, paddock, ripgrep, start_all, xgrep};
+use crate::contenders::{Ask, Question, Start, entrants, fff, paddock, ripgrep, xgrep};
 use crate::queries;
 use crate::race::{BRIEF, Race};
 use crate::report::{Report, Rival, Target};
@@ -17,11 +17,11 @@ pub fn run_totals(bench: &Bench, report: &mut Report) -> Result<()> {
 }
 
 fn run(bench: &Bench, report: &mut Report, ask: Ask, title: &str, target: Target) -> Result<()> {
-    let mut searchers = start_all(bench, paddock::start, &[fff::start, xgrep::start, ripgrep::start])?;
-    for set in queries::text_sets(bench)? {
+    let starts = entrants::<Start>(bench, paddock::start, &[fff::start, xgrep::start, ripgrep::start]);
+    let sets = queries::text_sets(bench)?;
+    let questions: Vec<_> = sets.iter().map(|set| Question::literals(bench, ask, &set.patterns)).collect();
+    for (set, race) in sets.iter().zip(Race::of_searchers(bench, &starts, &questions, BRIEF)?) {
         let title = format!("{title}, {} queries", set.name);
-        let race =
-            Race::of_searchers(bench, &mut searchers, &Question::literals(bench, ask, &set.patterns), BRIEF)?;
         report.race(&title, &race, Rival::FastestPeer, target);
         report.no_case_slower(&title, &race);
     }
