@@ -18,7 +18,8 @@ export const inspectorSuite: Suite = {
           writeFileSync(config, JSON.stringify({ mcpServers: { paddock: server } }));
           const target = ["--cli", "--config", config, "--server", "paddock", "--protocol-era", era];
           const { stdout, stderr } = run(inspector, [...target, "--method", "tools/list", "--strict"], {
-            env: server.env,
+            // Left to itself, the Inspector would open the user's keychain.
+            env: { ...server.env, MCP_INSPECTOR_SECRET_STORE: "memory" },
           });
           assertTools(JSON.parse(stdout).tools.map((tool: { name: string }) => tool.name));
           // Only errors change the exit status; warnings are just printed.
