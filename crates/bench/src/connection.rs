@@ -44,6 +44,25 @@ impl Connection {
         self.child.id()
     }
 
+    /// Waits, for a few seconds at most, until the child uses no processor time: one that has said "ready" may
+    /// still be setting up its watcher.
+    pub fn wait_until_idle(&self) -> Result<()> {
+        let processor_time = || -> Result<Vec<String>> {
+            let stat = fs::read_to_string(format!("/proc/{}/stat", self.process_id()))?;
+            // User and system time are the 12th and 13th fields after the command's name.
+            let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+            Ok(fields.skip(11).take(2).map(str::to_owned).collect())
+        };
+        for _ in 0..50 {
+            let before = processor_time()?;
+            std::thread::sleep(Duration::from_millis(100));
+            if processor_time()? == before {
+                break;
+            }
+        }
+        Ok(())
+    }
+
     /// `line` ends with a newline.
     pub fn send(&mut self, line: &str) -> Result<()> {
         Ok(self.input.write_all(line.as_bytes())?)

@@ -17,6 +17,7 @@ pub fn start(bench: &Bench) -> Result<Box<dyn Searcher + '_>> {
     let mut connection = Connection::start(command.arg(bench.peer("node/fff.js")).arg(&bench.corpus.root))?;
     // The driver's first line says that the index is ready.
     connection.receive()?;
+    connection.wait_until_idle()?;
     Ok(Box::new(Fff(connection)))
 }
 

@@ -38,6 +38,7 @@ pub fn connect(bench: &Bench) -> Result<Client> {
     loop {
         let roots = client.call("workspace_roots", &json!({}))?.value;
         if roots.contains("index ready") {
+            client.connection.wait_until_idle()?;
             return Ok(client);
         }
         ensure!(client.connection.started.elapsed() < LONGEST_WAIT_FOR_INDEX, "no index yet: {roots}");

@@ -36,6 +36,7 @@ pub fn connect(bench: &Bench) -> Result<Client> {
     let mut client = Client::connect(&mut serve_command(bench, &bench.corpus)?)?;
     // The first search pays for loading the index.
     client.call("search", &json!({"pattern": "a query that only warms the server up"}))?;
+    client.connection.wait_until_idle()?;
     Ok(client)
 }
 
