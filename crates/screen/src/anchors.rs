@@ -17,7 +17,7 @@ pub enum Check {
     Url,
     Bearer,
     Curl,
-    Mysql,
+    PasswordOption,
     Jwt,
     Token(&'static Shape),
 }
@@ -39,20 +39,19 @@ const LITERALS: &[(&str, Check)] = &[
     ("eyJ", Check::Jwt),
     ("Bearer ", Check::Bearer),
     ("curl ", Check::Curl),
-    ("mysql", Check::Mysql),
+    ("mysql", Check::PasswordOption),
+    ("sshpass", Check::PasswordOption),
+    ("docker login", Check::PasswordOption),
     ("IDENTIFIED BY", Check::Name),
-    ("_PW=", Check::Name),
-    ("_PW:", Check::Name),
-    ("_PW ", Check::Name),
-    ("_pw=", Check::Name),
-    ("_pw:", Check::Name),
-    ("_pw ", Check::Name),
+    ("DB_PW", Check::Name),
+    ("db_pw", Check::Name),
 ];
 
 const ANCHOR_COUNT: usize = WORDS.len() + LITERALS.len() + SHAPES.len();
 const LANES: usize = 16;
 const STEPS: usize = 4;
-/// Bytes tested between branches.
+/// The search takes this many blocks side by side, since each step within one waits for the last.
+const STREAMS: usize = 4;
 const BLOCK: usize = 32;
 
 const fn anchor(index: usize) -> (&'static str, Check) {
@@ -71,13 +70,16 @@ struct Table {
     mismatches: [u64; 256],
     /// For each lane, a set bit for each of its anchors.
     members: [u128; LANES],
+    /// For each anchor, its first bytes as a number, and which bits of that number must agree.
+    heads: [(u32, u32); ANCHOR_COUNT],
 }
 
 static TABLE: Table = Table::build();
 
 impl Table {
     const fn build() -> Table {
-        let mut table = Table { mismatches: [u64::MAX; 256], members: [0; LANES] };
+        let mut table =
+            Table { mismatches: [u64::MAX; 256], members: [0; LANES], heads: [(0, 0); ANCHOR_COUNT] };
         let mut weights = [[0; STEPS]; LANES];
         let mut index = 0;
         while index < ANCHOR_COUNT {
@@ -88,6 +90,11 @@ impl Table {
             let mut step = 0;
             while step < STEPS {
                 weights[lane][step] += table.added_weight(bytes, lane, step);
+                if step < bytes.len() {
+                    let significant: u32 = if is_word { 0xDF } else { 0xFF };
+                    table.heads[index].0 |= (bytes[step] as u32 & significant) << (8 * step);
+                    table.heads[index].1 |= significant << (8 * step);
+                }
                 let mut byte = 0;
                 while byte < 256 {
                     if step >= bytes.len()
@@ -131,10 +138,13 @@ impl Table {
         }
         match bytes[step] {
             byte if self.mismatches[byte as usize] & (1 << (step * LANES + lane)) == 0 => 0,
-            b' ' | b'_' | b'e' | b't' | b'0' => 50,
-            b'a' | b'c' | b'd' | b'i' | b'n' | b'o' | b'r' | b's' => 30,
-            b'a'..=b'z' | b'A' | b'C' | b'E' | b'I' | b'R' | b'S' | b'T' => 12,
-            _ => 5,
+            b' ' | b'_' => 80,
+            b'e' | b't' | b'0' => 45,
+            b'a' | b'c' | b'd' | b'i' | b'n' | b'o' | b'r' | b's' => 28,
+            b'A' | b'C' | b'D' | b'E' | b'I' | b'R' | b'S' | b'T' => 20,
+            b'j' | b'q' | b'z' | b'J' | b'K' | b'Q' | b'Z' => 2,
+            b'a'..=b'z' | b'A'..=b'Z' => 10,
+            _ => 6,
         }
     }
 }
@@ -151,17 +161,20 @@ fn fired_lanes(state: u64) -> u16 {
 /// no secret could follow, is passed over.
 pub fn for_each(text: &[u8], mut visit: impl FnMut(usize, Check)) {
     let mut start = 0;
-    // Each block starts from a fresh state, so that the processor can work on several at once.
-    while let Some(block) = text[start..].first_chunk::<{ BLOCK + STEPS - 1 }>() {
-        let (mut state, mut all_states) = (u64::MAX, u64::MAX);
-        for &byte in block {
-            state = advance(state, byte);
-            all_states &= state;
+    while let Some(blocks) = text[start..].first_chunk::<{ STREAMS * BLOCK + STEPS - 1 }>() {
+        let (mut states, mut all_states) = ([u64::MAX; STREAMS], [u64::MAX; STREAMS]);
+        for offset in 0..BLOCK + STEPS - 1 {
+            for stream in 0..STREAMS {
+                states[stream] = advance(states[stream], blocks[stream * BLOCK + offset]);
+                all_states[stream] &= states[stream];
+            }
         }
-        if fired_lanes(all_states) != 0 {
-            visit_block(text, start, block.len(), &mut visit);
+        for all_states in all_states {
+            if fired_lanes(all_states) != 0 {
+                visit_block(text, start, BLOCK + STEPS - 1, &mut visit);
+            }
+            start += BLOCK;
         }
-        start += BLOCK;
     }
     visit_block(text, start, text.len() - start, &mut visit);
 }
@@ -171,19 +184,22 @@ fn visit_block(text: &[u8], start: usize, length: usize, visit: &mut impl FnMut(
     let mut state = u64::MAX;
     for (offset, &byte) in text[start..start + length].iter().enumerate() {
         state = advance(state, byte);
-        for lane in set_bits(fired_lanes(state).into()) {
-            let at = start + offset + 1 - STEPS;
-            for index in set_bits(TABLE.members[lane]) {
-                let (literal, check) = anchor(index);
-                let is_match = if index < WORDS.len() {
-                    starts_with(&text[at..], literal)
-                } else {
-                    text[at..].iter().take(literal.len()).eq(literal.as_bytes())
-                };
-                if is_match {
-                    visit(at, check);
-                }
-            }
+        if fired_lanes(state) != 0 {
+            visit_place(text, start + offset + 1 - STEPS, fired_lanes(state), visit);
+        }
+    }
+}
+
+#[inline(never)]
+fn visit_place(text: &[u8], at: usize, lanes: u16, visit: &mut impl FnMut(usize, Check)) {
+    let rest = &text[at..];
+    let head = rest.first_chunk().copied().map_or(0, u32::from_le_bytes);
+    let candidates = set_bits(lanes.into()).fold(0, |set, lane| set | TABLE.members[lane]);
+    for index in set_bits(candidates).filter(|&index| head & TABLE.heads[index].1 == TABLE.heads[index].0) {
+        let (literal, check) = anchor(index);
+        let is_word = index < WORDS.len();
+        if starts_with(rest, literal) && (is_word || rest.starts_with(literal.as_bytes())) {
+            visit(at, check);
         }
     }
 }

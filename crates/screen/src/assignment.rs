@@ -21,7 +21,9 @@ pub fn check(scan: &mut Scan, at: usize) -> Option<()> {
         let range = literal::element_text(scan, is_tag.then_some(rest)?)?;
         return judge(scan, &name, link, range, Evidence::sure_if(scan.syntax == Syntax::Config));
     }
+    let rest = if scan.syntax == Syntax::Code { rest } else { after_yaml_property(&name, rest) };
     if let Some(range) = literal::quoted(scan, rest) {
+        check_login_pair(scan, &name, range.end);
         let is_sure = link == Link::Assigns || (link == Link::Space && name.is_in_capitals());
         return judge(scan, &name, link, range, Evidence::sure_if(is_sure));
     }
@@ -35,6 +37,22 @@ pub fn check(scan: &mut Scan, at: usize) -> Option<()> {
     }
 }
 
+/// Steps over YAML's `&anchor` or `!!str`, which stand between a key and its value.
+fn after_yaml_property<'a>(name: &Name, rest: &'a [u8]) -> &'a [u8] {
+    let property = strip_any(rest, &["&", "!!"]).filter(|_| name.after.starts_with(b": "));
+    property.and_then(|property| skip(property, is_base64url).strip_prefix(b" ")).unwrap_or(rest)
+}
+
+/// The second string of `auth=("user", "password")` or `BasicAuth("user", "password")`.
+fn check_login_pair(scan: &mut Scan, name: &Name, user_end: usize) -> Option<()> {
+    ends_with(name.bytes, "auth").then_some(())?;
+    strip_any(skip(name.after, |byte| matches!(byte, b' ' | b'=')), &["("])?;
+    let rest = strip_any(&scan.text[user_end..], &["\",", "',"])?;
+    let range = literal::quoted(scan, skip(rest, is_blank))?;
+    value::is_secret(&scan.text[range.clone()], Meaning::Password, Evidence::Doubtful).then_some(())?;
+    scan.report(range, Rule::Authorization)
+}
+
 /// `name value` on a line of its own, as in a daemon's config. Outside one, most such lines are prose.
 fn is_directive(name: &Name, syntax: Syntax) -> bool {
     let is_known = syntax == Syntax::Text && (name.before.ends_with(b"ENV ") || name.bytes == b"requirepass");
@@ -45,9 +63,15 @@ fn is_directive(name: &Name, syntax: Syntax) -> bool {
 fn check_unquoted(scan: &mut Scan, name: &Name, rest: &[u8]) -> Option<()> {
     let link = Link::Assigns;
     if let Some(next_line) = strip_any(rest, &["\n", "\r\n", "\\\n", "\\\r\n"]) {
-        let range = literal::quoted(scan, skip(next_line, is_blank))?;
-        let is_child_key = scan.text.get(range.end + 1) == Some(&b':');
-        return judge(scan, name, link, (!is_child_key).then_some(range)?, Evidence::Doubtful);
+        let value = skip(next_line, is_blank);
+        if let Some(range) = literal::quoted(scan, value) {
+            let is_child_key = scan.text.get(range.end + 1) == Some(&b':');
+            return judge(scan, name, link, (!is_child_key).then_some(range)?, Evidence::Doubtful);
+        }
+        let is_indented = value.len() < next_line.len();
+        (scan.syntax == Syntax::Config && is_indented && name.starts_line()).then_some(())?;
+        let range = literal::rest_of_line(scan, value, true);
+        return judge_bare(scan, name, link, range, Evidence::Doubtful);
     }
     // `NAME= command` sets nothing, and `PASS: name` is a test's verdict.
     if (scan.syntax == Syntax::Code && !name.is_embedded())

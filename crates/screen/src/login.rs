@@ -1,4 +1,4 @@
-//! Passwords that have no name but a fixed place: in URLs, `curl --user` and `mysql -p`.
+//! Passwords that have no name but a fixed place: in URLs, `curl --user` and `-p` options.
 
 use std::ops::Range;
 
@@ -17,7 +17,9 @@ pub fn check_url(scan: &mut Scan, at: usize) -> Option<()> {
     let start = at + "://".len();
     let run = scan.run(start, Alphabet::Unquoted);
     let url = first(&scan.text[run], MAX_USER_INFO_BYTES);
-    let user_length = count_leading(url, 256, |byte| !b":/?#[,".contains(&byte));
+    check_token_as_user(scan, start, url);
+    let user_length =
+        count_leading(url, 256, |byte| !matches!(byte, b':' | b'/' | b'?' | b'#' | b'[' | b','));
     let rest = url[user_length..].strip_prefix(b":")?;
     let digits = count_leading(rest, 6, |byte| byte.is_ascii_digit());
     if matches!(rest.get(digits), Some(b'/' | b'?' | b'#' | b',')) {
@@ -42,6 +44,14 @@ pub fn check_url(scan: &mut Scan, at: usize) -> Option<()> {
     report_password(scan, start, user_length, length?, Rule::UrlPassword)
 }
 
+/// Some services take a token in place of the user name, with no password or a fixed one.
+fn check_token_as_user(scan: &mut Scan, start: usize, url: &[u8]) -> Option<()> {
+    let (user, after) = url.split_at(count_leading(url, 256, is_base64url));
+    strip_any(after, &["@", ":@", ":x-oauth-basic@"])?;
+    (user.len() >= 20 && value::looks_random(user)).then_some(())?;
+    scan.report(start..start + user.len(), Rule::UrlPassword)
+}
+
 fn is_likely_host(text: &[u8]) -> bool {
     let (host, after) = text.split_at(count_leading(text, 256, |byte| is_base64url(byte) || byte == b'.'));
     matches!(after, [] | [b'/' | b':', ..]) && (host.contains(&b'.') || host == b"localhost")
@@ -54,10 +64,14 @@ pub fn check_curl(scan: &mut Scan, at: usize) -> Option<()> {
     report_password(scan, pair.start, user_length, pair.len() - user_length - 1, Rule::Authorization)
 }
 
-/// `at` is the start of a `mysql`, `mysqldump` or `mysqladmin` command.
-pub fn check_mysql(scan: &mut Scan, at: usize) -> Option<()> {
-    strip_any(&scan.text[at..], &["mysql -", "mysqldump -", "mysqladmin -"])?;
-    let password = option_value(scan, at, &[" -p"])?;
+/// `at` may start a command that takes its password after `-p`.
+pub fn check_password_option(scan: &mut Scan, at: usize) -> Option<()> {
+    let password = if strip_any(&scan.text[at..], &["mysql -", "mysqldump -", "mysqladmin -"]).is_some() {
+        option_value(scan, at, &[" -p"])? // With a space, what follows is the database.
+    } else {
+        strip_any(&scan.text[at..], &["sshpass -p", "docker login "])?;
+        option_value(scan, at, &[" -p ", " -p"])?
+    };
     value::is_login(&scan.text[password.clone()]).then_some(())?;
     scan.report(password, Rule::AssignedSecret)
 }

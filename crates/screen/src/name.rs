@@ -18,7 +18,8 @@ pub enum Meaning {
 #[rustfmt::skip]
 const SUFFIXES: &[&str] = &[
     "value", "str", "string", "base", "b", "hex", "data", "plain", "raw", "prod", "production",
-    "dev", "staging", "test", "live", "old", "new", "v", "default",
+    "dev", "staging", "test", "live", "old", "new", "v", "default", "primary", "secondary",
+    "backup", "for", "admin", "root", "local",
 ];
 
 #[rustfmt::skip]
@@ -58,22 +59,29 @@ const PUBLIC_KINDS: &[&str] = &[
 #[rustfmt::skip]
 const ABOUT_WORDS: &[&str] = &[
     "is", "has", "use", "show", "hide", "reset", "forgot", "change", "enter", "invalid", "wrong",
-    "missing", "no", "error", "err", "label", "msg", "type", "field", "param", "header", "prompt",
+    "missing", "error", "err", "label", "msg", "type", "field", "param", "header", "prompt",
     "ask", "get", "update", "save", "require", "allow", "enable", "existing", "attr", "prop", "id",
     "hashed", "encrypted", "create", "delete", "icon", "on", "tls", "pull", "verify", "validate",
 ];
 
 pub fn meaning(name: &[u8]) -> Option<Meaning> {
-    let (mut previous, mut last): (&[u8], &[u8]) = (b"", b"");
-    for word in words(name).filter(|word| !is_listed(word, SUFFIXES)) {
-        (previous, last) = (last, word);
+    let (mut previous, mut last, mut latest): (&[u8], &[u8], &[u8]) = (b"", b"", b"");
+    for word in words(name) {
+        if !is_listed(word, SUFFIXES) {
+            (previous, last) = (latest, word);
+        }
+        latest = word;
     }
     let is = |word: &str| last.eq_ignore_ascii_case(word.as_bytes());
     let ends_in = |endings: &[&str]| endings.iter().any(|ending| ends_with(last, ending));
     let meaning = if ends_in(PASSWORD_ENDINGS) || (is("by") && ends_with(previous, "identified")) {
         Meaning::Password
     } else if is("pass") || is("pwd") || is("pw") {
-        if is_listed(previous, PASS_OWNERS) { Meaning::Password } else { Meaning::Credential }
+        match (is_listed(previous, PASS_OWNERS), last == latest) {
+            (true, _) => Meaning::Password,
+            (false, true) => Meaning::Credential,
+            (false, false) => Meaning::Ambiguous,
+        }
     } else if ends_in(CREDENTIAL_ENDINGS) {
         Meaning::Credential
     } else if is("key") || ends_in(&["token"]) {

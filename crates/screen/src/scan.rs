@@ -18,7 +18,7 @@ pub fn find_secrets(text: &[u8], syntax: Syntax) -> Vec<Secret> {
             }
             Check::Url => login::check_url(&mut scan, at),
             Check::Curl => login::check_curl(&mut scan, at),
-            Check::Mysql => login::check_mysql(&mut scan, at),
+            Check::PasswordOption => login::check_password_option(&mut scan, at),
             Check::Bearer => token::check_bearer(&mut scan, at),
             Check::Jwt => token::check_jwt(&mut scan, at),
             Check::Token(shape) => token::check(&mut scan, at, shape),

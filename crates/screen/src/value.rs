@@ -1,12 +1,12 @@
 //! Whether a value is a secret, or a placeholder, a reference, a label or a name.
 
 use crate::bytes::{
-    contains_any, count_leading, count_trailing, first, is_listed, starts_with, strip_any, words,
+    contains_any, count_leading, count_trailing, ends_with, first, is_listed, strip_any, words,
 };
 use crate::name::Meaning;
 
 /// A value is judged by this much of its start, which bounds the work for each anchor.
-pub const SAMPLE_BYTES: usize = 128;
+pub const SAMPLE_BYTES: usize = 64;
 
 /// Whole values that stand for a secret or describe one. One trailing digit is ignored.
 #[rustfmt::skip]
@@ -71,7 +71,8 @@ pub fn is_secret(value: &[u8], meaning: Meaning, evidence: Evidence) -> bool {
     }
     if meaning == Meaning::Ambiguous {
         let is_encoded = |&byte: &u8| byte.is_ascii_alphanumeric() || b"+/=-_.:~|".contains(&byte);
-        return value.iter().all(is_encoded) && looks_random(value) && !starts_with(value, "0x");
+        let is_telling = looks_random(value) || (ends_in_number(value) && contains_any(value, &["secret"]));
+        return value.iter().all(is_encoded) && is_telling && !is_hex_number(value);
     }
     let has_letter = value.iter().any(u8::is_ascii_alphabetic);
     let has_digit = value.iter().any(u8::is_ascii_digit);
@@ -82,22 +83,26 @@ pub fn is_secret(value: &[u8], meaning: Meaning, evidence: Evidence) -> bool {
     if value.len() >= 12 && looks_random(value) {
         return true;
     }
-    if is_constant_name(value) || is_numbered_field(value) || starts_with(value, "0x") {
+    if is_constant_name(value) || is_numbered_field(value) || is_hex_number(value) {
         return false;
     }
     let has_symbol = value.iter().any(|byte| b"!@#$%^&*+~".contains(byte));
-    if has_digit || has_symbol {
+    has_digit || has_symbol || (evidence == Evidence::Sure && is_secret_wording(value, meaning))
+}
+
+/// Whether a value of plain words is a secret, rather than a label or the name of something.
+fn is_secret_wording(value: &[u8], meaning: Meaning) -> bool {
+    if contains_any(value, &["supersecret", "super-secret", "super_secret", "topsecret"]) {
         return true;
     }
-    // Plain words. One capitalised or foreign word is a label in some language.
-    let is_label = !value.is_ascii() || (value[0].is_ascii_uppercase() && words(value).count() == 1);
-    let is_boast = contains_any(value, &["supersecret", "super-secret", "super_secret", "topsecret"]);
-    evidence == Evidence::Sure
-        && (is_boast
-            || (takes_words
-                && !is_label
-                && value.iter().all(|&byte| byte.is_ascii_alphabetic() || b"-_".contains(&byte))
-                && !contains_any(value, ECHOES)))
+    // One capitalised word is a label in some language.
+    let is_label = value[0].is_ascii_uppercase() && value[1..].iter().all(u8::is_ascii_lowercase);
+    let is_plausible = if meaning == Meaning::Password {
+        value.iter().all(|&byte| byte.is_ascii_alphabetic() || matches!(byte, b'-' | b'_'))
+    } else {
+        value.len() >= 12 && value.iter().all(u8::is_ascii_alphabetic) && !ends_with(value, "secret")
+    };
+    is_plausible && !is_label && !contains_any(value, ECHOES)
 }
 
 /// Whether the password beside a user name is a real one. Its place leaves no doubt what it is.
@@ -125,7 +130,7 @@ fn is_placeholder(value: &[u8]) -> bool {
     let wording = value.strip_suffix(b"123").unwrap_or(stem);
     let is_wording = wording.iter().all(|&byte| byte.is_ascii_alphabetic() || b" _-.".contains(&byte));
     is_listed(value, STAND_INS)
-        || is_listed(stem, STAND_INS)
+        || (is_listed(stem, STAND_INS) && value[0].is_ascii_lowercase())
         || (is_wording && words(value).any(|word| is_listed(word, PLACEHOLDER_WORDS)))
         || contains_any(value, PLACEHOLDER_PARTS)
 }
@@ -136,6 +141,7 @@ fn is_reference(value: &[u8]) -> bool {
         name.first().is_some_and(|byte| byte.is_ascii_alphabetic() || *byte == b'_')
             && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_.:/-$".contains(&byte))
             && !looks_random(name)
+            && !(ends_in_number(name) && name.iter().any(u8::is_ascii_lowercase))
     };
     // A generated value may hold any of the signs below by chance.
     if value.len() >= 24 && looks_random(value) && !has_field(value) {
@@ -145,7 +151,8 @@ fn is_reference(value: &[u8]) -> bool {
         [b'<', .., b'>'] | [b'{', .., b'}'] | [b'[', .., b']'] | [b'(', .., b')'] => true,
         [b'%', .., b'%'] | [b'@', .., b'@'] | [b'_', b'_', .., b'_', b'_'] => true,
         [b'%', b's' | b'v' | b'd', ..] | [.., b'%', b's' | b'v' | b'd'] | [.., b'\\', b'n'] => true,
-        [b'^', .., b'$'] | [b'-', b'-', ..] | [b'/', ..] => true,
+        [b'^', .., b'$'] | [b'-', b'-', ..] => true,
+        [b'/', path @ ..] if path.contains(&b'/') || !looks_random(path) => true,
         [b'$' | b'@' | b':' | b'#' | b'.' | b'*' | b'&', name @ ..] if is_variable(name) => true,
         _ => {
             strip_any(value, TEMPLATE_OPENINGS).is_some()
@@ -175,10 +182,10 @@ fn has_field(value: &[u8]) -> bool {
 /// `settings.db_password`, `certs/server2.key`, `Kind::Token`.
 fn is_dotted_name(value: &[u8]) -> bool {
     let value = value.strip_suffix(b"!").unwrap_or(value);
-    let ends_in_year = count_trailing(value, 4, |byte| byte.is_ascii_digit()) >= 3;
+
     let parts = || value.split(|byte| b"./:".contains(byte)).filter(|part| !part.is_empty());
     parts().count() > 1
-        && !ends_in_year
+        && !ends_in_number(value)
         && parts().all(|part| {
             !part[0].is_ascii_digit()
                 && part.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
@@ -186,14 +193,25 @@ fn is_dotted_name(value: &[u8]) -> bool {
         && !(value.len() >= 16 && looks_random(value))
 }
 
+/// People end passwords with a year or a count; a name seldom has more than one digit there.
+fn ends_in_number(value: &[u8]) -> bool {
+    count_trailing(value, 2, |byte| byte.is_ascii_digit()) == 2
+        && !["256", "512", "64", "32"].iter().any(|size| value.ends_with(size.as_bytes()))
+}
+
+fn is_hex_number(value: &[u8]) -> bool {
+    strip_any(value, &["0x"]).is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit))
+}
+
 /// `S3_SECRET_KEY`: the name of a variable that holds the secret.
 fn is_constant_name(value: &[u8]) -> bool {
-    value.contains(&b'_') && !value.iter().any(u8::is_ascii_lowercase)
+    value.contains(&b'_') && !value.iter().any(u8::is_ascii_lowercase) && !ends_in_number(value)
 }
 
 /// `new_password2`, `oauth2-token`: a field's name that happens to hold one digit.
 fn is_numbered_field(value: &[u8]) -> bool {
-    value.iter().filter(|byte| byte.is_ascii_digit()).count() == 1
+    value[0].is_ascii_lowercase()
+        && value.iter().filter(|byte| byte.is_ascii_digit()).count() == 1
         && value.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
         && words(value).any(|word| is_listed(word, &["password", "token", "key"]))
 }

@@ -41,6 +41,10 @@ pub const QUOTED_FORMS: &[&str] = &[
     "system(\"mysql --password=§ shop\")",
     "tool --api-key § --verbose",
     "mysql -u root -p§ shop",
+    "sshpass -p '§' ssh host",
+    "docker login -u deploy -p § registry.test",
+    "get(url, auth=('deploy', '§'))",
+    "DB_PASSWORD_PRIMARY = '§'",
     "postgres://app:§@db.internal:5432/shop",
     "redis://:§@cache",
     "curl -s -u deploy:§ https://api.test",
@@ -66,6 +70,7 @@ pub const BARE_FORMS: &[&str] = &[
     "- name: DB_PASSWORD\n  value: §\n",
     "db:\n  password: |-\n    §\n  port: 1\n",
     "X-Api-Key: §\n",
+    "password: &shared §\n",
 ];
 
 #[track_caller]
@@ -112,12 +117,18 @@ fn passwords_that_people_choose_are_found() {
         "Wint3r(is)coming",
         "not4you2see!",
         "xK9{mP2}vL!q",
+        "$uperSecret99",
+        "@dmin2024",
+        "ADMIN_2024",
+        "Password1",
+        "it's4me<3",
     ];
     for password in passwords {
         assert_found("password = \"§\"", password, Syntax::Code);
         assert_found("password: §\n", password, Syntax::Config);
         assert_found("DB_PASSWORD=§\n", password, Syntax::Text);
     }
+    assert_found("password:\n  §\nport: 1\n", "hunter2secret", Syntax::Config);
     assert_found("passphrase = '§'", "correct horse battery staple", Syntax::Code);
     assert_found("passphrase: §\n", "correct horse battery staple", Syntax::Config);
     assert_found("password = '§'", "My dog is 7 years old!x9#", Syntax::Code);
@@ -137,6 +148,7 @@ fn generated_values_are_found_under_vaguer_names() {
             assert_found("  secret: §\n", &value, Syntax::Config);
             assert_found("send('Bearer §')", &value, Syntax::Code);
         }
+        assert_found("https://§@git.test/a", &fakes.string(HEX, 40), Syntax::Code);
         let value = fakes.string("abcdefghijklmnopqrstuvwxyz0123456789!@#$%^&*(-_=+)", 50);
         assert_found("SECRET_KEY = '§'", &value, Syntax::Code);
     }
