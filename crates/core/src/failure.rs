@@ -1,0 +1,63 @@
+//! A failure as the model reads it: `code: what happened. What to do next.`
+
+use std::fmt::Display;
+
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+macro_rules! codes {
+    ($($variant:ident => $name:literal,)*) => {
+        /// The stable name of a kind of failure.
+        #[derive(Clone, Copy, Debug, Eq, PartialEq)]
+        pub enum Code { $($variant,)* }
+
+        impl Code {
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    AccessDenied => "access_denied",
+    BadPattern => "bad_pattern",
+    BinaryFile => "binary_file",
+    Cancelled => "cancelled",
+    InternalError => "internal_error",
+    InvalidArgument => "invalid_argument",
+    IoError => "io_error",
+    NotADirectory => "not_a_directory",
+    NotAFile => "not_a_file",
+    NotFound => "not_found",
+    OutsideRoot => "outside_root",
+    RateLimited => "rate_limited",
+    RootUnavailable => "root_unavailable",
+    TimedOut => "timed_out",
+    TooLarge => "too_large",
+}
+
+impl Code {
+    /// The message says what happened and what to do next. It names logical paths only.
+    pub fn because(self, message: impl Into<String>) -> Failure {
+        Failure { code: self, message: message.into() }
+    }
+}
+
+#[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
+#[error("{}: {message}", code.name())]
+pub struct Failure {
+    pub code: Code,
+    pub message: String,
+}
+
+impl Failure {
+    /// A fault of ours. The pipeline logs the details and shows the caller a request id in their place.
+    pub fn internal(details: impl Display) -> Self {
+        Code::InternalError.because(details.to_string())
+    }
+
+    /// Work gave up because its [`Control`](crate::Control) said so.
+    pub fn stopped() -> Self {
+        Code::TimedOut.because("the call ran out of time. Ask for less at once, or raise --call-timeout.")
+    }
+}

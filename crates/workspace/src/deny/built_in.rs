@@ -1,0 +1,108 @@
+//! The names that are denied everywhere. All arguments are in lower case.
+
+use bstr::ByteSlice;
+
+/// Denied whatever they are, with all that they hold.
+const STORES: &[&str] = &[".ssh", ".gnupg", ".aws", ".azure", ".kube"];
+
+const FILE_NAMES: &[&str] = &[
+    ".envrc",
+    ".git-credentials",
+    ".histfile",
+    ".history",
+    ".htpasswd",
+    ".netrc",
+    ".npmrc",
+    ".pgpass",
+    ".pypirc",
+    ".rhistory",
+    ".zhistory",
+    "_netrc",
+    "consolehost_history.txt",
+    "credentials",
+    "fish_history",
+    "kubeconfig",
+];
+
+const KEY_PREFIXES: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
+
+const EXTENSIONS: &[&str] =
+    &["env", "jks", "kdbx", "key", "keystore", "kubeconfig", "ovpn", "p12", "pem", "pfx", "ppk", "tfvars"];
+
+/// What makes `credentials.*`, `secrets.*` and `*service-account*` data rather than source or prose.
+const DATA_EXTENSIONS: &[&str] = &[
+    "bak",
+    "cfg",
+    "cnf",
+    "conf",
+    "config",
+    "csv",
+    "dat",
+    "db",
+    "enc",
+    "ini",
+    "json",
+    "json5",
+    "jsonc",
+    "jsonl",
+    "old",
+    "plist",
+    "properties",
+    "sqlite",
+    "toml",
+    "tsv",
+    "txt",
+    "xml",
+    "yaml",
+    "yml",
+];
+
+const TEMPLATE_EXTENSIONS: &[&str] = &["example", "sample", "template"];
+
+/// All that a Python virtual environment keeps at its top. Anything else in a folder named `.env`, such as
+/// `.env/production`, is taken for what the name suggests.
+const VIRTUAL_ENVIRONMENT: &[&str] = &[
+    ".gitignore",
+    "bin",
+    "cachedir.tag",
+    "conda-meta",
+    "etc",
+    "include",
+    "lib",
+    "lib64",
+    "man",
+    "pyvenv.cfg",
+    "scripts",
+    "share",
+    "src",
+];
+
+/// Whether the rules deny `name` itself, in a folder named `parent`.
+pub fn denies(parent: &[u8], name: &[u8], is_folder: bool) -> bool {
+    let extension = name.rsplit_once_str(".").map_or(&b""[..], |(_, extension)| extension);
+    let is_template = is_among(extension, TEMPLATE_EXTENSIONS);
+    is_among(name, STORES)
+        || matches!((parent, name), (b".config", b"gcloud") | (b".docker", b"config.json"))
+        || is_dotenv(parent) && !is_template && !is_among(name, VIRTUAL_ENVIRONMENT)
+        || !is_folder && (is_dotenv(name) && !is_template || denies_file(name, extension))
+}
+
+fn denies_file(name: &[u8], extension: &[u8]) -> bool {
+    let is_data = is_among(extension, DATA_EXTENSIONS);
+    is_among(name, FILE_NAMES)
+        || is_among(extension, EXTENSIONS)
+        || KEY_PREFIXES.iter().any(|prefix| name.starts_with_str(prefix))
+        || name.starts_with(b".") && name.ends_with(b"_history")
+        || name.ends_with(b".tfvars.json")
+        || name.contains_str(".tfstate")
+        || is_data && (name.starts_with(b"credentials.") || name.starts_with(b"secrets."))
+        || (is_data || extension.is_empty()) && name.contains_str("service-account")
+}
+
+fn is_dotenv(name: &[u8]) -> bool {
+    name == b".env" || name.starts_with(b".env.")
+}
+
+fn is_among(name: &[u8], names: &[&str]) -> bool {
+    names.iter().any(|candidate| candidate.as_bytes() == name)
+}

@@ -1,0 +1,94 @@
+//! Which paths of a root no tool may touch. Case is ignored, since the file system may ignore it.
+
+mod built_in;
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use bstr::ByteSlice;
+use globset::{GlobBuilder, GlobSet};
+
+use crate::path;
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Denial {
+    /// Git's own folder, which holds every denied file that was ever committed.
+    Git,
+    /// Paddock's configuration, state or cache.
+    Own,
+    /// A built-in rule or one of the operator's. Only these yield to `--reveal`.
+    Rule,
+}
+
+#[derive(Default)]
+pub struct DenyRules {
+    /// The root's own folder name, which is the parent of its top entries (`.docker/config.json`).
+    root_name: Vec<u8>,
+    operator: GlobSet,
+    own: Vec<Vec<u8>>,
+    revealed: Vec<Vec<u8>>,
+}
+
+impl DenyRules {
+    /// `own` and `revealed` are paths inside the root. A pattern matches at any depth unless it starts with `/`.
+    pub fn new(
+        root_name: &[u8],
+        patterns: &[String],
+        own: &[Vec<u8>],
+        revealed: Vec<Vec<u8>>,
+    ) -> Result<Self, globset::Error> {
+        let globs = patterns.iter().map(|pattern| {
+            let pattern = fold(pattern.trim_end_matches('/').as_bytes());
+            let pattern = pattern.to_str_lossy();
+            let anchored = pattern.strip_prefix('/').or(pattern.strip_prefix("./"));
+            let glob = anchored.map_or_else(|| format!("**/{pattern}"), str::to_owned);
+            GlobBuilder::new(&glob).literal_separator(true).build()
+        });
+        Ok(Self {
+            root_name: fold(root_name),
+            operator: GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)?,
+            own: own.iter().map(|path| fold(path)).collect(),
+            revealed,
+        })
+    }
+
+    /// Judges `path` and every folder on the way to it.
+    pub fn check(&self, path: &[u8], is_folder: bool) -> Option<Denial> {
+        let is_revealed = !is_folder && self.revealed.iter().any(|revealed| revealed == path);
+        let folded = fold(path::without_slash(path));
+        path::ancestors(&folded)
+            .map(|folder| self.judge(path::without_slash(folder), true))
+            .chain([self.judge(&folded, is_folder)])
+            .flatten()
+            .find(|denial| !(is_revealed && *denial == Denial::Rule))
+    }
+
+    /// Judges an entry of a folder that is known not to be denied.
+    pub fn denies_entry(&self, path: &[u8], is_folder: bool) -> bool {
+        self.judge(&fold(path::without_slash(path)), is_folder).is_some()
+            && self.check(path, is_folder).is_some()
+    }
+
+    fn judge(&self, folded: &[u8], is_folder: bool) -> Option<Denial> {
+        let name = path::name(folded);
+        let parent = match path::parent(folded) {
+            b"" => &self.root_name,
+            parent => path::name(parent),
+        };
+        if name.is_empty() {
+            None
+        } else if name == b".git" {
+            Some(Denial::Git)
+        } else if self.own.iter().any(|own| own == folded) {
+            Some(Denial::Own)
+        } else {
+            let by_operator = !self.operator.is_empty() && self.operator.is_match(OsStr::from_bytes(folded));
+            (by_operator || built_in::denies(parent, name, is_folder)).then_some(Denial::Rule)
+        }
+    }
+}
+
+/// Through upper case, so that `ſ` and the Kelvin sign meet the letters that case-blind file systems take them for.
+fn fold(path: &[u8]) -> Vec<u8> {
+    if path.is_ascii() { path.to_ascii_lowercase() } else { path.to_uppercase().to_lowercase() }
+}

@@ -1,0 +1,95 @@
+//! A regular file opened for reading, and the version of its content.
+
+use std::fmt;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+
+use crate::handle::{Folder, Kind, Stamp, Stat};
+
+pub struct OpenFile {
+    file: File,
+    stamp: Stamp,
+}
+
+impl OpenFile {
+    /// Opens a path that a walk served. A caller's path goes through [`Location::open`](crate::Location::open).
+    pub fn open(root: &Folder, path: &[u8]) -> io::Result<Self> {
+        let file = root.open_for_reading(path)?;
+        match Stat::of_handle(&file)? {
+            Stat { kind: Kind::File, stamp, .. } => Ok(Self { file, stamp }),
+            _ => Err(io::Error::new(io::ErrorKind::NotFound, "no longer a regular file")),
+        }
+    }
+
+    /// As it was before anything was read.
+    pub fn stamp(&self) -> Stamp {
+        self.stamp
+    }
+
+    /// Fills as much of `buffer` as the file has at `offset`. The file ends where it did when it was opened,
+    /// which saves a system call a file and keeps a fast writer from holding a reader for ever.
+    pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        let wanted = self.stamp.size.saturating_sub(offset).min(buffer.len() as u64) as usize;
+        let mut filled = 0;
+        while filled < wanted {
+            match self.file.read_at(&mut buffer[filled..wanted], offset + filled as u64) {
+                Ok(0) => break,
+                Ok(count) => filled += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(filled)
+    }
+
+    /// The first `most` bytes, or all if there are fewer.
+    pub fn read_start(&self, most: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; self.stamp.size.min(most as u64) as usize];
+        let count = self.read_at(&mut bytes, 0)?;
+        bytes.truncate(count);
+        Ok(bytes)
+    }
+
+    /// Streams the raw bytes through `take`, until it returns false.
+    pub fn for_each_chunk(&self, mut take: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
+        let mut buffer = vec![0; self.stamp.size.min(256 << 10) as usize];
+        let mut offset = 0;
+        loop {
+            let count = self.read_at(&mut buffer, offset)?;
+            if count == 0 || !take(&buffer[..count]) {
+                return Ok(());
+            }
+            offset += count as u64;
+        }
+    }
+
+    pub fn version(&self, key: &VersionKey) -> io::Result<Version> {
+        let mut hasher = blake3::Hasher::new_keyed(&key.0);
+        self.for_each_chunk(|chunk| {
+            hasher.update(chunk);
+            true
+        })?;
+        Ok(Version::from(hasher.finalize()))
+    }
+}
+
+/// Versions are keyed, because a plain digest would let a redacted password be guessed offline.
+#[derive(Clone)]
+pub struct VersionKey(pub [u8; 32]);
+
+/// Names a file's content, as 16 hex digits.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct Version(u64);
+
+impl From<blake3::Hash> for Version {
+    fn from(hash: blake3::Hash) -> Self {
+        Self(u64::from_be_bytes(std::array::from_fn(|index| hash.as_bytes()[index])))
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:016x}", self.0)
+    }
+}

@@ -1,0 +1,208 @@
+//! The system calls beneath a root. Nothing here follows a link or leaves the folder it starts from.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use bstr::ByteSlice;
+use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
+
+use crate::path;
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Kind {
+    File,
+    Folder,
+    Link,
+    /// A pipe, socket or device.
+    Special,
+}
+
+impl From<FileType> for Kind {
+    fn from(file_type: FileType) -> Self {
+        match file_type {
+            FileType::RegularFile => Self::File,
+            FileType::Directory => Self::Folder,
+            FileType::Symlink => Self::Link,
+            _ => Self::Special,
+        }
+    }
+}
+
+/// What changes when a file does. Times are nanoseconds since the epoch.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub struct Stamp {
+    pub inode: u64,
+    pub size: u64,
+    pub modified: i64,
+    pub changed: i64,
+    pub links: u32,
+}
+
+impl Stamp {
+    /// File systems keep time in steps of up to two seconds, so a second write within this long of the
+    /// first may leave the stamp as it was.
+    pub const SETTLING_TIME: Duration = Duration::from_millis(2050);
+
+    /// Whether any write after `moment` is sure to change this stamp.
+    pub fn is_settled_at(&self, moment: SystemTime) -> bool {
+        SystemTime::UNIX_EPOCH + Duration::from_nanos(self.changed.max(0) as u64) + Self::SETTLING_TIME
+            <= moment
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Stat {
+    pub kind: Kind,
+    pub stamp: Stamp,
+    pub device: u64,
+    /// Permission bits.
+    pub mode: u32,
+}
+
+impl Stat {
+    /// Follows links: for paths that the operator or git names, never for a caller's.
+    pub(crate) fn of_host_path(path: &Path) -> io::Result<Self> {
+        Ok(fs::stat(path)?.into())
+    }
+
+    pub(crate) fn of_handle(handle: impl AsFd) -> io::Result<Self> {
+        Ok(fs::fstat(handle)?.into())
+    }
+
+    pub fn is_same_object(&self, other: &Self) -> bool {
+        (self.device, self.stamp.inode) == (other.device, other.stamp.inode)
+    }
+}
+
+impl From<fs::Stat> for Stat {
+    #[allow(clippy::unnecessary_cast, reason = "the fields' widths differ between platforms")]
+    fn from(stat: fs::Stat) -> Self {
+        let nanoseconds =
+            |seconds: i64, rest: i64| seconds.saturating_mul(1_000_000_000).saturating_add(rest);
+        Self {
+            kind: FileType::from_raw_mode(stat.st_mode).into(),
+            stamp: Stamp {
+                inode: stat.st_ino as u64,
+                size: stat.st_size as u64,
+                modified: nanoseconds(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
+                changed: nanoseconds(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
+                links: stat.st_nlink as u32,
+            },
+            device: stat.st_dev as u64,
+            mode: stat.st_mode as u32 & 0o7777,
+        }
+    }
+}
+
+/// An open folder. Holding one is the authority to read beneath it.
+#[derive(Debug)]
+pub struct Folder(OwnedFd);
+
+impl AsFd for Folder {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+impl Folder {
+    pub(crate) fn open_host_path(path: &Path) -> io::Result<Self> {
+        Ok(Self(fs::open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?))
+    }
+
+    pub(crate) fn open_folder(&self, path: &[u8]) -> io::Result<Self> {
+        self.open(path::without_slash(path), OFlags::DIRECTORY).map(Self)
+    }
+
+    /// Opens without blocking, in case the name has come to mean a pipe. The caller checks the kind.
+    pub(crate) fn open_for_reading(&self, path: &[u8]) -> io::Result<File> {
+        self.open(path, OFlags::NONBLOCK | OFlags::NOCTTY).map(File::from)
+    }
+
+    /// Describes a link itself, and fails if a link lies on the way to it.
+    pub fn stat(&self, path: &[u8]) -> io::Result<Stat> {
+        self.in_parent(path, |parent, name| Ok(fs::statat(parent, name, AtFlags::SYMLINK_NOFOLLOW)?.into()))
+    }
+
+    pub(crate) fn read_link(&self, path: &[u8]) -> io::Result<Vec<u8>> {
+        self.in_parent(path, |parent, name| Ok(fs::readlinkat(parent, name, Vec::new())?.into_bytes()))
+    }
+
+    /// Names and kinds, in no order.
+    pub(crate) fn children(&self) -> io::Result<Vec<(Vec<u8>, Kind)>> {
+        let mut children = Vec::new();
+        for child in fs::Dir::read_from(self)? {
+            let child = child?;
+            let name = child.file_name().to_bytes();
+            let kind = match child.file_type() {
+                _ if name == b"." || name == b".." => continue,
+                FileType::Unknown => self.stat(name).map_or(Kind::Special, |stat| stat.kind),
+                known => known.into(),
+            };
+            children.push((name.to_vec(), kind));
+        }
+        Ok(children)
+    }
+
+    fn in_parent<T>(&self, path: &[u8], act: impl FnOnce(&Self, &[u8]) -> io::Result<T>) -> io::Result<T> {
+        match (path::parent(path), path::name(path)) {
+            (b"", b"") => act(self, b"."),
+            (b"", name) => act(self, name),
+            (parent, name) => act(&self.open_folder(parent)?, name),
+        }
+    }
+
+    fn open(&self, path: &[u8], flags: OFlags) -> io::Result<OwnedFd> {
+        let path = if path.is_empty() { b"." } else { path };
+        let flags = flags | OFlags::CLOEXEC | OFlags::NOFOLLOW;
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::io::Errno;
+            let confined = fs::ResolveFlags::BENEATH | fs::ResolveFlags::NO_SYMLINKS;
+            match fs::openat2(self, path, flags, Mode::empty(), confined) {
+                // Kernels before 5.6, and some container filters, lack the call.
+                Err(Errno::NOSYS | Errno::PERM) => {}
+                result => return Ok(result?),
+            }
+        }
+        self.open_stepwise(path, flags)
+    }
+
+    fn open_stepwise(&self, path: &[u8], flags: OFlags) -> io::Result<OwnedFd> {
+        let mut reached: Option<OwnedFd> = None;
+        let mut components = path.split_str("/").peekable();
+        while let Some(component) = components.next_if(|component| *component != b"..") {
+            let from = reached.as_ref().map_or(self.as_fd(), AsFd::as_fd);
+            if components.peek().is_none() {
+                return Ok(fs::openat(from, component, flags, Mode::empty())?);
+            }
+            reached = Some(fs::openat(from, component, flags | OFlags::DIRECTORY, Mode::empty())?);
+        }
+        Err(io::ErrorKind::PermissionDenied.into())
+    }
+}
+
+#[cfg(test)]
+#[expect(clippy::disallowed_methods, reason = "the test lays out real files")]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_ways_of_opening_refuse_links_and_climbing() {
+        let top = tempfile::tempdir().unwrap();
+        std::fs::create_dir_all(top.path().join("root/real")).unwrap();
+        std::fs::write(top.path().join("root/real/file"), "").unwrap();
+        std::os::unix::fs::symlink("real", top.path().join("root/link")).unwrap();
+        std::os::unix::fs::symlink("file", top.path().join("root/real/link")).unwrap();
+        let root = Folder::open_host_path(&top.path().join("root")).unwrap();
+        for open in [Folder::open, Folder::open_stepwise] {
+            let opens = |path: &str| open(&root, path.as_bytes(), OFlags::NOFOLLOW).is_ok();
+            assert!(opens("real/file"));
+            for path in ["link/file", "real/link", "../root/real/file", "..", "/"] {
+                assert!(!opens(path), "{path}");
+            }
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! The only way to a root's files: paths, deny rules, ignore rules, walks and text.
+//!
+//! A path from a caller becomes a [`Location`] through [`Workspace::locate`], which resolves it and checks
+//! both its names against the deny rules. Everything is then opened beneath the root's handle without
+//! following links, so the object opened is the object checked.
+
+mod deny;
+mod file;
+mod handle;
+mod ignoring;
+mod location;
+pub mod path;
+mod resolve;
+mod root;
+pub mod text;
+mod walk;
+mod workspace;
+
+pub use file::{OpenFile, Version, VersionKey};
+pub use handle::{Folder, Kind, Stamp, Stat};
+pub use ignoring::{Repository, changes_ignore_rules};
+pub use location::Location;
+pub use root::{Root, RootSpec};
+pub use walk::{Entry, Listing, Standing, Walk};
+pub use workspace::{Policy, SetupError, Workspace};

@@ -1,0 +1,78 @@
+//! Something in a root that exists and that the rules allow.
+
+use std::io;
+use std::sync::Arc;
+
+use paddock_core::{Code, Failure, Result};
+
+use crate::file::OpenFile;
+use crate::handle::{Folder, Kind, Stat};
+use crate::root::Root;
+
+#[derive(Clone)]
+pub struct Location {
+    pub(crate) root: Arc<Root>,
+    pub(crate) folder: Arc<Folder>,
+    pub(crate) path: Vec<u8>,
+    pub(crate) shown: String,
+    pub(crate) stat: Stat,
+}
+
+impl Location {
+    pub fn root(&self) -> &Arc<Root> {
+        &self.root
+    }
+
+    /// The handle of the root that [`Self::path`] is relative to.
+    pub fn root_folder(&self) -> &Arc<Folder> {
+        &self.folder
+    }
+
+    /// With links resolved, and no trailing slash.
+    pub fn path(&self) -> &[u8] {
+        &self.path
+    }
+
+    /// The logical path, by the name that the caller used.
+    pub fn shown(&self) -> &str {
+        &self.shown
+    }
+
+    pub fn stat(&self) -> &Stat {
+        &self.stat
+    }
+
+    pub fn is_folder(&self) -> bool {
+        self.stat.kind == Kind::Folder
+    }
+
+    pub fn open(&self) -> Result<OpenFile> {
+        let refusal = match self.stat.kind {
+            Kind::File => {
+                return OpenFile::open(&self.folder, &self.path).map_err(|error| self.failure(&error));
+            }
+            Kind::Folder => "is a folder. See what it holds with list_directory.",
+            Kind::Link | Kind::Special => "is a pipe, socket or device. Only regular files can be read.",
+        };
+        Err(Code::NotAFile.because(format!("{} {refusal}", self.shown)))
+    }
+
+    /// Words an error that the system gave for this place.
+    pub fn failure(&self, error: &io::Error) -> Failure {
+        io_failure(&self.shown, error)
+    }
+}
+
+pub(crate) fn io_failure(shown: &str, error: &io::Error) -> Failure {
+    match error.kind() {
+        io::ErrorKind::NotFound => {
+            Code::NotFound.because(format!("{shown} does not exist. Find it with search_files."))
+        }
+        io::ErrorKind::PermissionDenied => Code::AccessDenied
+            .because(format!("the system refuses access to {shown}. Its owner can change its permissions.")),
+        io::ErrorKind::InvalidFilename => {
+            Code::InvalidArgument.because("a name in the path is too long. Check the path.")
+        }
+        _ => Code::IoError.because(format!("{shown}: {error}. Try again, or work without it.")),
+    }
+}

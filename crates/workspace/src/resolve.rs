@@ -1,0 +1,148 @@
+//! Follows a path's links by hand, so that each name on the way meets the deny rules.
+
+use std::io::ErrorKind;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
+
+use paddock_core::{Code, Failure, Result};
+
+use crate::deny::Denial;
+use crate::handle::{Folder, Kind, Stat};
+use crate::location::{Location, io_failure};
+use crate::path;
+use crate::root::Root;
+
+/// The kernel's own limit.
+const MOST_LINKS: usize = 40;
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(crate) enum LastLink {
+    Follow,
+    Keep,
+}
+
+/// A path that passed the deny rules and holds no link. It may not exist.
+pub(crate) struct Resolved {
+    root: Arc<Root>,
+    folder: Arc<Folder>,
+    path: Vec<u8>,
+    shown: String,
+    stat: Option<Stat>,
+}
+
+pub(crate) fn resolve(root: &Arc<Root>, asked: &[u8], last_link: LastLink) -> Result<Resolved> {
+    let folder = root.folder()?;
+    let shown = root.show(asked);
+    let refuse = |path: &[u8], is_folder| match root.deny.check(path, is_folder) {
+        Some(denial) => Err(denied(&shown, denial)),
+        None => Ok(()),
+    };
+    // Before anything is looked at, so that no answer tells what a denied folder holds.
+    if root.deny.check(asked, true).is_some() {
+        refuse(asked, false)?;
+    }
+    let mut names = vec![asked.to_vec()];
+    let stat = loop {
+        let path = &names[names.len() - 1];
+        let link = match folder.stat(path) {
+            Ok(stat) if stat.kind == Kind::Link && last_link == LastLink::Follow => &path[..],
+            Ok(stat) => break Some(stat),
+            Err(error) => match first_link(&folder, path) {
+                Some(link) => link,
+                None if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => break None,
+                None => return Err(io_failure(&shown, &error)),
+            },
+        };
+        if names.len() > MOST_LINKS {
+            return Err(Code::NotFound.because(format!("{shown} is a loop of links. Name the file itself.")));
+        }
+        let target = folder.read_link(link).map_err(|error| io_failure(&shown, &error))?;
+        let next = through_link(root, link, &[&target, &path[link.len()..]].concat()).ok_or_else(|| {
+            Code::OutsideRoot.because(format!(
+                "{shown} leads out of its root through a link. The operator can serve the target as a root."
+            ))
+        })?;
+        names.push(next);
+    };
+    let is_folder = stat.is_some_and(|stat| stat.kind == Kind::Folder);
+    names.iter().try_for_each(|name| refuse(name, is_folder))?;
+    Ok(Resolved { root: root.clone(), folder, path: names.pop().unwrap_or_default(), shown, stat })
+}
+
+fn first_link<'a>(folder: &Folder, path: &'a [u8]) -> Option<&'a [u8]> {
+    path::ancestors(path)
+        .map_while(|ancestor| Some((path::without_slash(ancestor), folder.stat(ancestor).ok()?)))
+        .find_map(|(ancestor, stat)| (stat.kind == Kind::Link).then_some(ancestor))
+}
+
+/// Where `target` leads from `link`, if that is inside the root.
+fn through_link(root: &Root, link: &[u8], target: &[u8]) -> Option<Vec<u8>> {
+    if target.starts_with(b"/") {
+        root.inside(target)
+    } else {
+        root.inside(&[root.host_path().as_os_str().as_bytes(), b"/", path::parent(link), target].concat())
+    }
+}
+
+fn denied(shown: &str, denial: Denial) -> Failure {
+    let reason = match denial {
+        Denial::Git => "is git's own data, which is never served. Work with the checked-out files.",
+        Denial::Own => "is one of Paddock's own files, which are never served. Work without it.",
+        Denial::Rule => {
+            "is denied, as a file that may hold secrets. The operator can serve one exact file with --reveal."
+        }
+    };
+    Code::AccessDenied.because(format!("{shown} {reason}"))
+}
+
+impl Resolved {
+    pub(crate) fn existing(self) -> Result<Location> {
+        match self.stat {
+            Some(stat) => Ok(Location {
+                root: self.root,
+                folder: self.folder,
+                path: self.path,
+                shown: self.shown,
+                stat,
+            }),
+            None => {
+                let advice = match self.near_names().join(", ") {
+                    none if none.is_empty() => "Find it with search_files.".to_owned(),
+                    names => format!("Did you mean {names}?"),
+                };
+                Err(Code::NotFound.because(format!("{} does not exist. {advice}", self.shown)))
+            }
+        }
+    }
+
+    /// Likely meanings of the first component that is missing.
+    fn near_names(&self) -> Vec<String> {
+        let without_id = path::beneath(&self.path, self.root.id().as_bytes());
+        if let Some(path) = without_id.filter(|path| self.is_served(path)) {
+            return vec![self.root.show(path)];
+        }
+        let missing = path::ancestors(&self.path).find(|ancestor| self.folder.stat(ancestor).is_err());
+        let missing = missing.unwrap_or(&self.path);
+        let (parent, rest) = (path::parent(missing), &self.path[path::without_slash(missing).len()..]);
+        let wanted = path::escape(path::name(missing)).to_lowercase();
+        let siblings =
+            self.folder.open_folder(parent).and_then(|parent| parent.children()).unwrap_or_default();
+        let mut scored: Vec<_> = (siblings.iter())
+            .map(|(name, _)| (strsim::jaro_winkler(&wanted, &path::escape(name).to_lowercase()), name))
+            .filter(|(likeness, _)| *likeness > 0.8)
+            .collect();
+        scored.sort_by(|left, right| right.0.total_cmp(&left.0).then(left.1.cmp(right.1)));
+        let served = scored.iter().filter_map(|(_, name)| {
+            [[parent, name, rest].concat(), [parent, name].concat()]
+                .into_iter()
+                .find(|path| self.is_served(path))
+        });
+        served.take(3).map(|path| self.root.show(&path)).collect()
+    }
+
+    fn is_served(&self, path: &[u8]) -> bool {
+        self.folder
+            .stat(path)
+            .is_ok_and(|stat| self.root.deny.check(path, stat.kind == Kind::Folder).is_none())
+    }
+}

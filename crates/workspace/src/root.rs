@@ -1,0 +1,189 @@
+//! One served folder: its id, its rules and its handle.
+#![expect(clippy::disallowed_methods, reason = "the operator's paths are resolved here")]
+
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use paddock_core::{Code, Result};
+use parking_lot::RwLock;
+
+use crate::deny::{Denial, DenyRules};
+use crate::handle::{Folder, Stat};
+use crate::ignoring::Ignoring;
+use crate::path;
+use crate::workspace::{Policy, SetupError};
+
+/// A root as the operator names it.
+#[derive(Clone, Debug, Default)]
+pub struct RootSpec {
+    /// Defaults to the folder's name in lower case.
+    pub id: Option<String>,
+    /// Absolute.
+    pub path: PathBuf,
+    pub description: Option<String>,
+    pub read_only: bool,
+}
+
+pub struct Root {
+    id: String,
+    spec: RootSpec,
+    prefix: String,
+    real_path: PathBuf,
+    /// Whether the root itself lies in a denied folder.
+    is_denied: bool,
+    handle: RwLock<Option<(Arc<Folder>, Stat)>>,
+    rules_digest: blake3::Hash,
+    pub(crate) deny: DenyRules,
+    pub(crate) ignoring: Ignoring,
+}
+
+impl Root {
+    pub(crate) fn new(
+        id: String,
+        spec: RootSpec,
+        is_alone: bool,
+        policy: &Policy,
+    ) -> Result<Self, SetupError> {
+        let real_path = real_path(&spec.path);
+        let real_bytes = real_path.as_os_str().as_bytes();
+        let own: Vec<_> = policy.own.iter().map(|own| self::real_path(own)).collect();
+        let is_denied = DenyRules::default().check(&real_bytes[1..], true).is_some()
+            || own.iter().any(|own| real_path.starts_with(own));
+        let mut root = Self {
+            prefix: if is_alone { String::new() } else { format!("{id}/") },
+            id,
+            spec,
+            real_path: real_path.clone(),
+            is_denied,
+            handle: RwLock::new(None),
+            rules_digest: blake3::hash(
+                format!("{:?}", (&real_path, &policy.deny, &policy.ignore, &policy.reveal)).as_bytes(),
+            ),
+            deny: DenyRules::default(),
+            ignoring: Ignoring::default(),
+        };
+        let own: Vec<_> = own.iter().filter_map(|own| root.inside(own.as_os_str().as_bytes())).collect();
+        let revealed: Vec<_> = policy.reveal.iter().filter_map(|asked| root.revealed_path(asked)).collect();
+        root.deny =
+            DenyRules::new(path::name(real_bytes), &root.localise(&policy.deny), &own, revealed.clone())
+                .map_err(|error| SetupError::Pattern { setting: "deny", reason: error.to_string() })?;
+        root.ignoring = Ignoring::new(&root.localise(&policy.ignore))
+            .map_err(|error| SetupError::Pattern { setting: "ignore", reason: error.to_string() })?;
+        for path in revealed {
+            if matches!(root.deny.check(&path, false), Some(Denial::Git | Denial::Own)) {
+                return Err(SetupError::Reveal(root.show(&path)));
+            }
+        }
+        Ok(root)
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn description(&self) -> Option<&str> {
+        self.spec.description.as_deref()
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.spec.read_only
+    }
+
+    /// For the operator's eyes and for gateways; never for a reply.
+    pub fn host_path(&self) -> &Path {
+        &self.real_path
+    }
+
+    /// Equal for servers that see the same files in the same folder, and so can share an index.
+    pub fn fingerprint(&self) -> String {
+        self.rules_digest.to_hex()[..24].to_owned()
+    }
+
+    /// What printed paths begin with: `id/` among several roots, else nothing.
+    pub fn prefix(&self) -> &str {
+        &self.prefix
+    }
+
+    /// The path as replies print it and tools accept it.
+    pub fn show(&self, path: &[u8]) -> String {
+        match [&self.prefix, &*path::escape(path)].concat() {
+            shown if shown.is_empty() => ".".to_owned(),
+            shown => shown,
+        }
+    }
+
+    /// The root's handle. People delete and clone a project again while a server runs, so this checks that
+    /// the handle is still what the operator's path names.
+    pub fn folder(&self) -> Result<Arc<Folder>> {
+        self.current_folder().map_err(|error| {
+            let reason = match error.kind() {
+                io::ErrorKind::NotFound => "its folder does not exist".to_owned(),
+                io::ErrorKind::NotADirectory => "it is not a folder".to_owned(),
+                _ => error.to_string(),
+            };
+            Code::RootUnavailable.because(format!(
+                "root {} cannot be served: {reason}. The operator can correct its path.",
+                self.id
+            ))
+        })
+    }
+
+    fn current_folder(&self) -> io::Result<Arc<Folder>> {
+        if self.is_denied {
+            return Err(io::Error::other("it lies in a denied folder"));
+        }
+        let now = Stat::of_host_path(&self.real_path)?;
+        if let Some((folder, opened)) = &*self.handle.read()
+            && opened.is_same_object(&now)
+        {
+            return Ok(folder.clone());
+        }
+        let folder = Arc::new(Folder::open_host_path(&self.real_path)?);
+        if std::fs::canonicalize(&self.real_path)? != self.real_path {
+            return Err(io::Error::other("a link has taken its place since the server started"));
+        }
+        *self.handle.write() = Some((folder.clone(), Stat::of_handle(&*folder)?));
+        Ok(folder)
+    }
+
+    /// The part of an absolute path beneath this root, by either of the root's spellings.
+    pub(crate) fn inside(&self, absolute: &[u8]) -> Option<Vec<u8>> {
+        let absolute = path::normalise(absolute)?;
+        [&self.real_path, &self.spec.path].into_iter().find_map(|spelling| {
+            let spelling = path::normalise(spelling.as_os_str().as_bytes())?;
+            path::beneath(&absolute, &spelling).map(<[u8]>::to_vec)
+        })
+    }
+
+    fn revealed_path(&self, asked: &str) -> Option<Vec<u8>> {
+        if asked.starts_with('/') {
+            self.inside(asked.as_bytes())
+        } else {
+            path::normalise(asked.strip_prefix(&self.prefix)?.as_bytes())
+        }
+    }
+
+    /// Adds, for each pattern that begins with this root's id or host path, the same pattern from the root.
+    fn localise(&self, patterns: &[String]) -> Vec<String> {
+        let anchored = patterns.iter().filter_map(|pattern| {
+            let local = match pattern.strip_prefix(&self.prefix) {
+                _ if pattern.starts_with('/') => String::from_utf8(self.inside(pattern.as_bytes())?).ok()?,
+                Some(rest) if !self.prefix.is_empty() => rest.to_owned(),
+                _ => return None,
+            };
+            Some(format!("/{local}"))
+        });
+        patterns.iter().cloned().chain(anchored).collect()
+    }
+}
+
+/// Resolves links in as much of `path` as exists.
+pub(crate) fn real_path(path: &Path) -> PathBuf {
+    match (std::fs::canonicalize(path), path.parent(), path.file_name()) {
+        (Ok(real), ..) => real,
+        (Err(_), Some(parent), Some(name)) => real_path(parent).join(name),
+        (Err(_), ..) => path.to_owned(),
+    }
+}

@@ -1,0 +1,77 @@
+//! Facts that take a pass over the whole of a text file.
+
+use std::io;
+
+use bstr::ByteSlice;
+use paddock_core::Control;
+use paddock_screen::Syntax;
+
+use super::{TextReader, count_newlines};
+
+/// A larger file is not read to its end just to describe it.
+pub const LARGEST_SURVEYED: u64 = 64 << 20;
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum LineEnds {
+    Lf,
+    Crlf,
+    Mixed,
+}
+
+impl LineEnds {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Lf => "lf",
+            Self::Crlf => "crlf",
+            Self::Mixed => "mixed line ends",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Survey {
+    pub lines: u64,
+    pub line_ends: LineEnds,
+    pub has_stray_bytes: bool,
+}
+
+impl Survey {
+    /// `None` if told to stop.
+    pub fn take(mut reader: TextReader, control: &dyn Control) -> io::Result<Option<Self>> {
+        let (mut newlines, mut crlfs, mut has_stray_bytes, mut is_last_line_open) = (0, 0, false, false);
+        while let Some(window) = reader.next_window()? {
+            if control.should_stop() {
+                return Ok(None);
+            }
+            let body = window.body();
+            newlines += count_newlines(body);
+            crlfs +=
+                memchr::memchr_iter(b'\r', body).filter(|at| body.get(at + 1) == Some(&b'\n')).count() as u64;
+            has_stray_bytes |= !body.is_utf8();
+            is_last_line_open = !body.ends_with(b"\n");
+        }
+        let line_ends = match crlfs {
+            0 => LineEnds::Lf,
+            _ if crlfs == newlines => LineEnds::Crlf,
+            _ => LineEnds::Mixed,
+        };
+        Ok(Some(Self { lines: newlines + u64::from(is_last_line_open), line_ends, has_stray_bytes }))
+    }
+}
+
+/// Whether a read of the file would redact anything. `None` if told to stop.
+pub fn holds_secret(
+    mut reader: TextReader,
+    syntax: Syntax,
+    control: &dyn Control,
+) -> io::Result<Option<bool>> {
+    while let Some(window) = reader.next_window()? {
+        if control.should_stop() {
+            return Ok(None);
+        }
+        if !window.secrets(window.body.clone(), syntax).is_empty() {
+            return Ok(Some(true));
+        }
+    }
+    Ok(Some(false))
+}

@@ -1,0 +1,226 @@
+//! Lists a tree through handles, on all cores, in byte order of path. Links are listed and never followed.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use paddock_core::Control;
+use rayon::prelude::*;
+
+use crate::handle::{Folder, Kind, Stamp};
+use crate::ignoring::{IgnoreRules, Repository, Verdict};
+use crate::path;
+use crate::root::Root;
+
+/// With fewer folders than this to list, waking other threads costs more than it saves.
+const FOLDERS_WORTH_SHARING: usize = 12;
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Standing {
+    Served,
+    /// Matched by an ignore rule. Such a folder is entered only when the walk includes ignored entries.
+    Ignored,
+    Denied,
+    /// A folder that the system would not let us list.
+    Unreadable,
+}
+
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub struct Entry {
+    /// A folder's ends with `/`.
+    pub path: Box<[u8]>,
+    pub kind: Kind,
+    pub standing: Standing,
+    /// Taken for served files, when the walk asks for stamps.
+    pub stamp: Stamp,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    pub entries: Vec<Entry>,
+    /// The repositories whose rules applied, each with the folder from which they did.
+    pub repositories: Vec<(Vec<u8>, Arc<Repository>)>,
+    /// The walk was told to stop, so folders are missing.
+    pub is_cut_short: bool,
+    /// Why the first folder itself would not list.
+    pub failure: Option<io::Error>,
+}
+
+pub type FolderHook<'a> = &'a (dyn Fn(&[u8], &Folder) + Sync);
+
+pub struct Walk<'a> {
+    pub control: &'a dyn Control,
+    /// Serves ignored entries like any other.
+    pub include_ignored: bool,
+    pub depth: usize,
+    pub stamps: bool,
+    /// Called for each folder once it is open and before it is listed, which is when to start watching it.
+    pub on_folder: Option<FolderHook<'a>>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(control: &'a dyn Control) -> Self {
+        Self { control, include_ignored: false, depth: usize::MAX, stamps: false, on_folder: None }
+    }
+}
+
+/// A folder to list, with the rules of its parent and what they said of it.
+struct Visit {
+    path: Vec<u8>,
+    rules: IgnoreRules,
+    verdict: Verdict,
+}
+
+struct Visited {
+    entries: Vec<Entry>,
+    subfolders: Vec<Visit>,
+    repository: Option<Arc<Repository>>,
+}
+
+impl Root {
+    /// All beneath `start`, a folder that the rules allow. A folder that is itself ignored was asked for
+    /// by name, so all of it is served.
+    pub fn walk(&self, top: &Folder, start: &[u8], walk: &Walk) -> Listing {
+        let start = path::with_slash(start);
+        let (rules, verdict) = self.rules_above(top, &start);
+        let walk = &Walk { include_ignored: walk.include_ignored || verdict == Verdict::Ignored, ..*walk };
+        let mut listing = Listing::default();
+        let mut by_folder = HashMap::new();
+        let mut level = vec![Visit { path: start.clone(), rules, verdict }];
+        let seen = AtomicU64::new(0);
+        for _ in 0..walk.depth {
+            let visit = |visit: &Visit| {
+                let visited = (!walk.control.should_stop()).then(|| self.visit(top, visit, walk))?;
+                let count = visited.as_ref().map_or(0, |visited| visited.entries.len() as u64);
+                walk.control.progress(seen.fetch_add(count, Ordering::Relaxed) + count, None);
+                Some(visited)
+            };
+            let results: Vec<_> = match level.len() {
+                0 => break,
+                1..FOLDERS_WORTH_SHARING => level.iter().map(visit).collect(),
+                _ => level.par_iter().with_max_len(8).map(visit).collect(),
+            };
+            for (Visit { path, .. }, result) in std::iter::zip(std::mem::take(&mut level), results) {
+                match result {
+                    Some(Ok(visited)) => {
+                        level.extend(visited.subfolders);
+                        listing.repositories.extend(visited.repository.map(|found| (path.clone(), found)));
+                        by_folder.insert(path, Some(visited.entries));
+                    }
+                    Some(Err(error)) if path == start => listing.failure = Some(error),
+                    Some(Err(_)) => drop(by_folder.insert(path, None)),
+                    None => listing.is_cut_short = true,
+                }
+            }
+        }
+        listing.entries = in_path_order(&start, by_folder, seen.into_inner() as usize);
+        listing
+    }
+
+    /// Whether a walk from the top would pass over this folder.
+    pub fn ignores(&self, top: &Folder, folder: &[u8]) -> bool {
+        self.rules_above(top, &path::with_slash(folder)).1 == Verdict::Ignored
+    }
+
+    /// What a walk would say of each of `names` in the served folder `parent`; `None` for one that is gone.
+    pub fn entries(&self, top: &Folder, parent: &[u8], names: &[&[u8]]) -> Vec<Option<Entry>> {
+        let Ok(folder) = top.open_folder(parent) else { return vec![None; names.len()] };
+        let (above, verdict) = self.rules_above(top, parent);
+        let rules = self.ignoring.enter(self, &above, parent, verdict, &folder, &|_| true);
+        let entry = |name: &&[u8]| {
+            let stat = folder.stat(name).ok()?;
+            let (mut entry, _) = self.judge(parent, name, stat.kind, Some(&rules));
+            if entry.is_served_file() {
+                entry.stamp = stat.stamp;
+            }
+            Some(entry)
+        };
+        names.iter().map(entry).collect()
+    }
+
+    /// The rules that hold above the folder `path`, and what they say of it.
+    fn rules_above(&self, top: &Folder, path: &[u8]) -> (IgnoreRules, Verdict) {
+        let (mut rules, mut verdict) = (IgnoreRules::default(), Verdict::Served);
+        let mut above = &b""[..];
+        for next in path::ancestors(path).chain((!path.is_empty()).then_some(path)) {
+            let Ok(folder) = top.open_folder(above) else { break };
+            rules = self.ignoring.enter(self, &rules, above, verdict, &folder, &|_| true);
+            verdict = self.ignoring.judge(&rules, next, true);
+            if verdict == Verdict::Ignored {
+                break;
+            }
+            above = next;
+        }
+        (rules, verdict)
+    }
+
+    fn visit(&self, top: &Folder, visit: &Visit, walk: &Walk) -> io::Result<Visited> {
+        let folder = top.open_folder(&visit.path)?;
+        if let Some(on_folder) = walk.on_folder {
+            on_folder(&visit.path, &folder);
+        }
+        let children = folder.children()?;
+        let holds = |wanted: &[u8]| children.iter().any(|(name, _)| name == wanted);
+        let rules = (!walk.include_ignored)
+            .then(|| self.ignoring.enter(self, &visit.rules, &visit.path, visit.verdict, &folder, &holds));
+        let mut visited = Visited {
+            entries: Vec::with_capacity(children.len()),
+            subfolders: Vec::new(),
+            repository: rules.as_ref().and_then(|rules| rules.repository_if_not_that_of(&visit.rules)),
+        };
+        for (name, kind) in &children {
+            let (mut entry, verdict) = self.judge(&visit.path, name, *kind, rules.as_ref());
+            if entry.is_served_file() && walk.stamps {
+                entry.stamp = folder.stat(name).map(|stat| stat.stamp).unwrap_or_default();
+            } else if entry.kind == Kind::Folder && entry.standing == Standing::Served {
+                let rules = rules.clone().unwrap_or_default();
+                visited.subfolders.push(Visit { path: entry.path.to_vec(), rules, verdict });
+            }
+            visited.entries.push(entry);
+        }
+        visited.entries.sort_unstable_by(|left, right| left.path.cmp(&right.path));
+        Ok(visited)
+    }
+
+    fn judge(&self, parent: &[u8], name: &[u8], kind: Kind, rules: Option<&IgnoreRules>) -> (Entry, Verdict) {
+        let is_folder = kind == Kind::Folder;
+        let path = [parent, name, if is_folder { b"/" } else { b"" }].concat().into_boxed_slice();
+        let verdict = rules.map_or(Verdict::Served, |rules| self.ignoring.judge(rules, &path, is_folder));
+        let standing = match verdict {
+            _ if self.deny.denies_entry(&path, is_folder) => Standing::Denied,
+            Verdict::Ignored => Standing::Ignored,
+            Verdict::Served | Verdict::TrackedOnly => Standing::Served,
+        };
+        (Entry { path, kind, standing, stamp: Stamp::default() }, verdict)
+    }
+}
+
+impl Entry {
+    pub fn is_served_file(&self) -> bool {
+        self.kind == Kind::File && self.standing == Standing::Served
+    }
+}
+
+/// Splices each folder's sorted entries in after the folder itself. `None` marks a folder that would not list.
+fn in_path_order(
+    start: &[u8],
+    mut by_folder: HashMap<Vec<u8>, Option<Vec<Entry>>>,
+    count: usize,
+) -> Vec<Entry> {
+    let mut ordered = Vec::with_capacity(count);
+    let mut open = vec![by_folder.remove(start).flatten().unwrap_or_default().into_iter()];
+    while let Some(siblings) = open.last_mut() {
+        let Some(mut entry) = siblings.next() else {
+            open.pop();
+            continue;
+        };
+        match (entry.kind == Kind::Folder).then(|| by_folder.remove(&*entry.path)).flatten() {
+            Some(Some(children)) => open.push(children.into_iter()),
+            Some(None) => entry.standing = Standing::Unreadable,
+            None => {}
+        }
+        ordered.push(entry);
+    }
+    ordered
+}

@@ -1,0 +1,196 @@
+//! The set of roots, and which of them a caller's path means.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+use paddock_core::{Code, Failure, Result};
+
+use crate::file::VersionKey;
+use crate::location::Location;
+use crate::path;
+use crate::resolve::{LastLink, resolve};
+use crate::root::{Root, RootSpec, real_path};
+
+const MOST_ROOTS: usize = 64;
+const LONGEST_PATH: usize = 4096;
+
+/// The operator's rules, which hold in every root.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub deny: Vec<String>,
+    pub ignore: Vec<String>,
+    /// Exact files to serve although a rule denies them.
+    pub reveal: Vec<String>,
+    /// Paddock's own files and folders, as absolute paths.
+    pub own: Vec<PathBuf>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error("{0} roots are named and the most is {MOST_ROOTS}. Serve a folder that holds several of them.")]
+    TooManyRoots(usize),
+    #[error("`{0}` cannot be a root's id. Use letters, digits, `-`, `_` and `.`, and each id once.")]
+    Id(String),
+    #[error("a {setting} pattern is not valid: {reason}")]
+    Pattern { setting: &'static str, reason: String },
+    #[error(
+        "`{0}` cannot be revealed. Name one exact file in a root, starting with the root's id if there are \
+         several; patterns, .git and Paddock's own files are never revealed."
+    )]
+    Reveal(String),
+}
+
+/// Read access to the roots. Nothing reachable from this value writes.
+pub struct Workspace {
+    roots: Vec<Arc<Root>>,
+    version_key: VersionKey,
+}
+
+impl Workspace {
+    /// A root whose folder is missing is kept, and served once it appears.
+    pub fn new(specs: Vec<RootSpec>, policy: &Policy, version_key: VersionKey) -> Result<Self, SetupError> {
+        if specs.len() > MOST_ROOTS {
+            return Err(SetupError::TooManyRoots(specs.len()));
+        }
+        if let Some(pattern) = policy.deny.iter().find(|pattern| pattern.starts_with('!')) {
+            let reason = format!("`{pattern}` would remove a rule; serve one exact file with --reveal");
+            return Err(SetupError::Pattern { setting: "deny", reason });
+        }
+        let is_alone = specs.len() == 1;
+        let roots = std::iter::zip(assign_ids(&specs)?, specs)
+            .map(|(id, spec)| Root::new(id, spec, is_alone, policy).map(Arc::new))
+            .collect::<Result<_, _>>()?;
+        let workspace = Self { roots, version_key };
+        for asked in &policy.reveal {
+            if asked.contains(['*', '?']) || workspace.split(asked).is_err() {
+                return Err(SetupError::Reveal(asked.clone()));
+            }
+        }
+        Ok(workspace)
+    }
+
+    pub fn roots(&self) -> &[Arc<Root>] {
+        &self.roots
+    }
+
+    pub fn version_key(&self) -> &VersionKey {
+        &self.version_key
+    }
+
+    /// Finds what `asked` names, following links that stay inside its root.
+    pub fn locate(&self, asked: &str) -> Result<Location> {
+        let (root, path) = self.split(asked)?;
+        resolve(root, &path, LastLink::Follow)?.existing()
+    }
+
+    /// Like [`Self::locate`], but where the last component is a link, finds the link.
+    pub fn locate_link(&self, asked: &str) -> Result<Location> {
+        let (root, path) = self.split(asked)?;
+        resolve(root, &path, LastLink::Keep)?.existing()
+    }
+
+    /// The logical spelling of a path in a root, whether or not it exists.
+    pub fn logical(&self, asked: &str) -> Option<String> {
+        self.split(asked).ok().map(|(root, path)| root.show(&path))
+    }
+
+    /// What a search of `asked` covers: that place, or without one every root that is available.
+    pub fn scopes(&self, asked: Option<&str>) -> Result<Vec<Location>> {
+        if let Some(asked) = asked.filter(|asked| !names_the_top(asked)) {
+            return Ok(vec![self.locate(asked)?]);
+        }
+        let mut tops: Vec<_> =
+            self.roots.iter().map(|root| resolve(root, b"", LastLink::Keep)?.existing()).collect();
+        if tops.iter().any(Result::is_ok) {
+            tops.retain(Result::is_ok);
+        }
+        let mut tops = tops.into_iter().collect::<Result<Vec<_>>>()?;
+        tops.sort_by(|left, right| left.shown().cmp(right.shown()));
+        if tops.is_empty() { Err(no_roots()) } else { Ok(tops) }
+    }
+
+    fn split(&self, asked: &str) -> Result<(&Arc<Root>, Vec<u8>)> {
+        let bytes = path::unescape(asked);
+        if bytes.len() > LONGEST_PATH || bytes.contains(&0) {
+            let message = format!("a path has at most {LONGEST_PATH} bytes and no NUL. Check the path.");
+            return Err(Code::InvalidArgument.because(message));
+        }
+        // The asked path is not repeated, since it may be a host path.
+        let outside = || {
+            Code::OutsideRoot
+                .because(format!("the path is outside the served roots. {}", self.how_to_spell()))
+        };
+        if bytes.starts_with(b"/") {
+            let holders = self.roots.iter().filter_map(|root| Some((root, root.inside(&bytes)?)));
+            return holders.min_by_key(|(_, path)| path.len()).ok_or_else(outside);
+        }
+        let relative = path::normalise(&bytes).ok_or_else(outside)?;
+        match &self.roots[..] {
+            [] => Err(no_roots()),
+            [only] => Ok((only, relative)),
+            several => {
+                let (id, rest) = relative.split_once_str("/").unwrap_or((&relative, b""));
+                let root = several.iter().find(|root| root.id().as_bytes() == id).ok_or_else(|| {
+                    let id = path::escape(id);
+                    Code::NotFound.because(format!("no root has the id `{id}`. {}", self.how_to_spell()))
+                })?;
+                Ok((root, rest.to_vec()))
+            }
+        }
+    }
+
+    fn how_to_spell(&self) -> String {
+        let ids: Vec<_> = self.roots.iter().map(|root| root.id()).collect();
+        match ids[..] {
+            [id] => format!("Give a path relative to root {id}."),
+            _ => format!("Begin the path with a root's id: {}.", ids.join(", ")),
+        }
+    }
+}
+
+fn no_roots() -> Failure {
+    Code::RootUnavailable.because("no root is served. The operator can add one with --root PATH.")
+}
+
+fn names_the_top(asked: &str) -> bool {
+    matches!(asked, "" | "." | "./")
+}
+
+fn assign_ids(specs: &[RootSpec]) -> Result<Vec<String>, SetupError> {
+    let is_id_character = |character: char| character.is_alphanumeric() || "-_. ".contains(character);
+    let chosen: Vec<_> = specs.iter().filter_map(|spec| spec.id.as_ref()).collect();
+    let mut ids = Vec::new();
+    for spec in specs {
+        let id = match &spec.id {
+            Some(id)
+                if ids.contains(id)
+                    || names_the_top(id)
+                    || id == ".."
+                    || !id.chars().all(is_id_character) =>
+            {
+                return Err(SetupError::Id(id.clone()));
+            }
+            Some(id) => id.clone(),
+            None => {
+                let real = real_path(&spec.path);
+                let name = spec
+                    .path
+                    .file_name()
+                    .or(real.file_name())
+                    .map_or("root".into(), |name| name.to_string_lossy());
+                let name = name.to_lowercase().replace(|character| !is_id_character(character), "_");
+                let mut id = name.clone();
+                for number in 2.. {
+                    if !ids.contains(&id) && !chosen.contains(&&id) {
+                        break;
+                    }
+                    id = format!("{name}_{number}");
+                }
+                id
+            }
+        };
+        ids.push(id);
+    }
+    Ok(ids)
+}
