@@ -1,0 +1,190 @@
+//! The thread that folds a root's changes into its table and index. It runs after queries and otherwise
+//! sleeps, so an idle server costs nothing however busy the disk is.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant, SystemTime};
+
+use paddock_core::Control;
+use paddock_workspace::Stamp;
+use parking_lot::{Condvar, Mutex};
+
+use super::{Catalog, IndexStatus, Snapshot, Upkeep, percent};
+use crate::index::{Coverage, Priority};
+
+/// Leaves the cores to the handshake. A query that comes sooner does the first walk itself.
+const START_DELAY: Duration = Duration::from_millis(15);
+const WHILE_ANOTHER_BUILDS: Duration = Duration::from_millis(200);
+const AFTER_A_FAILURE: Duration = Duration::from_secs(60);
+/// A sweep in a quiet moment catches what raises no event, such as a write through a new link outside the root.
+const BETWEEN_SWEEPS: Duration = Duration::from_secs(30);
+/// Reading this much directly adds some 30 µs to a query, which is not worth a new table and segment.
+const TOLERATED_BYTES: u64 = 128 << 10;
+/// What opening a file costs, in bytes read.
+const OPENING_BYTES: u64 = 16 << 10;
+
+pub struct Keeper {
+    was_queried: AtomicBool,
+    is_closed: AtomicBool,
+    status: Mutex<IndexStatus>,
+    woken: Condvar,
+}
+
+impl Default for Keeper {
+    fn default() -> Self {
+        let status = Mutex::new(IndexStatus::Building { percent: 0 });
+        Self { was_queried: false.into(), is_closed: false.into(), status, woken: Condvar::new() }
+    }
+}
+
+#[derive(Eq, PartialEq)]
+enum Outcome {
+    Done,
+    /// Some files changed too recently for their stamps to vouch for them.
+    Unsettled,
+    AnotherIsBuilding,
+}
+
+impl Keeper {
+    pub fn note_query(&self) {
+        if !self.was_queried.swap(true, Relaxed) {
+            let _held = self.status.lock();
+            self.woken.notify_one();
+        }
+    }
+
+    pub fn status(&self) -> IndexStatus {
+        *self.status.lock()
+    }
+
+    fn wait_for_query(&self) {
+        self.woken
+            .wait_while(&mut self.status.lock(), |_| !self.was_queried.load(Relaxed) && !self.should_stop());
+    }
+
+    fn rest(&self, time: Duration) {
+        self.woken.wait_while_for(&mut self.status.lock(), |_| !self.should_stop(), time);
+    }
+}
+
+impl Control for Keeper {
+    fn should_stop(&self) -> bool {
+        self.is_closed.load(Relaxed)
+    }
+
+    fn progress(&self, done: u64, total: Option<u64>) {
+        // Folding in a few edits is not worth reporting.
+        if let Some(total) = total.filter(|total| *total > 64 << 20) {
+            *self.status.lock() = IndexStatus::Building { percent: percent(done, total) };
+        }
+    }
+}
+
+pub fn spawn(catalog: Arc<Catalog>) {
+    if let Err(error) = std::thread::Builder::new().name("keeper".into()).spawn(move || catalog.keep()) {
+        tracing::warn!(%error, "cannot start indexing, so searches will scan");
+    }
+}
+
+impl Catalog {
+    pub fn close(&self) {
+        self.keeper.is_closed.store(true, Relaxed);
+        let _held = self.keeper.status.lock();
+        self.keeper.woken.notify_one();
+    }
+
+    pub fn build_now(&self, control: &dyn Control) -> io::Result<()> {
+        // A file that is written all the time never settles, and must not keep the command from ending.
+        let mut has_waited = false;
+        loop {
+            match self.fold(0, Priority::Normal, control)? {
+                Outcome::AnotherIsBuilding => std::thread::sleep(WHILE_ANOTHER_BUILDS),
+                Outcome::Unsettled if !std::mem::replace(&mut has_waited, true) => {
+                    std::thread::sleep(Stamp::SETTLING_TIME)
+                }
+                Outcome::Unsettled | Outcome::Done => return Ok(()),
+            }
+        }
+    }
+
+    fn keep(&self) {
+        let keeper = &self.keeper;
+        keeper.rest(START_DELAY);
+        let (mut tolerated, mut has_waited) = (0, false);
+        while !keeper.should_stop() {
+            let was_queried = keeper.was_queried.swap(false, Relaxed);
+            if !was_queried {
+                self.sweep_if_due();
+            }
+            let began = Instant::now();
+            let outcome = self.fold(tolerated, Priority::Background, keeper);
+            // A large file that keeps changing must not keep a core busy.
+            let pause = Stamp::SETTLING_TIME.max(if has_waited || tolerated > 0 {
+                began.elapsed() * 4
+            } else {
+                Duration::ZERO
+            });
+            match outcome {
+                Ok(Outcome::AnotherIsBuilding) => keeper.rest(WHILE_ANOTHER_BUILDS),
+                Ok(Outcome::Unsettled) if !std::mem::replace(&mut has_waited, true) => keeper.rest(pause),
+                Ok(Outcome::Unsettled | Outcome::Done) => {
+                    (tolerated, has_waited) = (TOLERATED_BYTES, false);
+                    *keeper.status.lock() = IndexStatus::Ready;
+                    if !was_queried {
+                        keeper.wait_for_query();
+                    }
+                    keeper.rest(pause);
+                }
+                Err(error) => {
+                    tracing::warn!(root = self.root.id(), %error, "cannot build the index, so searches will scan");
+                    *keeper.status.lock() = IndexStatus::Unavailable;
+                    keeper.rest(AFTER_A_FAILURE);
+                    keeper.wait_for_query();
+                }
+            }
+        }
+    }
+
+    fn sweep_if_due(&self) {
+        if let Some(tracker) = &mut *self.tracker.lock()
+            && self.upkeep == Upkeep::Watch
+            && tracker.swept.is_some_and(|swept| swept.elapsed() > BETWEEN_SWEEPS)
+        {
+            tracker.sweep(b"", &self.keeper);
+        }
+    }
+
+    /// Builds a new table and indexes what it lacks, unless queries read at most `tolerated` bytes directly.
+    fn fold(&self, tolerated: u64, priority: Priority, control: &dyn Control) -> io::Result<Outcome> {
+        let Ok(top) = self.root.folder() else { return Ok(Outcome::Done) };
+        let Some((mut tracker, _)) = self.refreshed(&top, b"", control) else { return Ok(Outcome::Done) };
+        if backlog(&tracker.snapshot) <= tolerated && !tracker.snapshot.coverage.is_damaged() {
+            return Ok(Outcome::Done);
+        }
+        let Some(writer) = self.index.writer()? else { return Ok(Outcome::AnotherIsBuilding) };
+        let (before, rewritten) = (tracker.begin_fold(), tracker.rewritten.clone());
+        drop(tracker);
+
+        let mut folded = before.compacted();
+        drop(before);
+        let table = folded.table.clone();
+        let cover = || Coverage::new(&table, self.index.segments(), &rewritten);
+        let now = SystemTime::now();
+        let built = writer.complete(&top, &table, &cover(), priority, control);
+        folded.coverage = Arc::new(cover());
+        let has_unsettled =
+            folded.coverage.uncovered.iter().any(|id| !table.entry(*id).stamp.is_settled_at(now));
+        if let Some(tracker) = &mut *self.tracker.lock() {
+            tracker.end_fold(folded);
+        }
+        built.map(|()| if has_unsettled { Outcome::Unsettled } else { Outcome::Done })
+    }
+}
+
+/// What each query spends on the part of the snapshot that is not folded in, in bytes read.
+fn backlog(snapshot: &Snapshot) -> u64 {
+    let uncovered = snapshot.coverage.uncovered.iter().map(|id| snapshot.table.entry(*id));
+    let direct = uncovered.chain(snapshot.recent_beneath(b"")).map(|entry| OPENING_BYTES + entry.stamp.size);
+    direct.sum::<u64>() + snapshot.outdated_count() as u64 * 1024
+}

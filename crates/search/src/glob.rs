@@ -1,0 +1,71 @@
+//! A caller's glob, matched against paths in a scope.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use globset::{GlobBuilder, GlobSet};
+use paddock_core::{Code, Result};
+use paddock_workspace::path;
+
+use crate::view::View;
+
+pub fn looks_like_glob(pattern: &str) -> bool {
+    pattern.contains(['*', '?', '[']) || pattern.split_once('{').is_some_and(|(_, rest)| rest.contains(','))
+}
+
+/// Without a slash it matches names at any depth; with one, the path from the scope or from the top.
+/// A leading `!` excludes what it matches, with all beneath it.
+pub struct PathGlob {
+    set: GlobSet,
+    has_slash: bool,
+    is_negated: bool,
+    required: String,
+}
+
+impl PathGlob {
+    pub fn new(glob: &str, case_sensitive: bool) -> Result<Self> {
+        let (is_negated, glob) = glob.strip_prefix('!').map_or((false, glob), |rest| (true, rest));
+        let has_slash = glob.contains('/');
+        let glob = glob.trim_start_matches("./").trim_start_matches('/');
+        let glob = if glob.ends_with('/') { format!("{glob}**") } else { glob.to_owned() };
+        let set = (GlobBuilder::new(&glob).literal_separator(true).case_insensitive(!case_sensitive).build())
+            .and_then(|compiled| GlobSet::new([compiled]))
+            .map_err(|error| {
+                Code::BadPattern.because(format!("{}. Write a glob such as src/**/*.rs.", error.kind()))
+            })?;
+        // Only the last component: the first may be a root's id, and `**/` may stand for nothing.
+        let plain = glob
+            .split(['[', '{', '\\'])
+            .next()
+            .and_then(|plain| plain.rsplit('/').next())
+            .unwrap_or_default();
+        let pieces = plain.split(['*', '?']).filter(|piece| piece.is_ascii() && !is_negated);
+        let required = pieces.max_by_key(|piece| piece.len()).unwrap_or_default().to_ascii_lowercase();
+        Ok(Self { set, has_slash, is_negated, required })
+    }
+
+    /// Text, in lower case, that every matching path holds. May be empty.
+    pub(crate) fn required(&self) -> &str {
+        &self.required
+    }
+
+    pub(crate) fn admits(&self, view: &View, path: &[u8]) -> bool {
+        if self.is_negated {
+            let in_scope = path::ancestors(path).filter(|folder| folder.len() > view.prefix.len());
+            !in_scope.chain([path]).any(|path| self.matches(view, path))
+        } else {
+            self.matches(view, path)
+        }
+    }
+
+    fn matches(&self, view: &View, path: &[u8]) -> bool {
+        let is_match = |path: &[u8]| self.set.is_match(OsStr::from_bytes(path::without_slash(path)));
+        let root_prefix = view.scope.root().prefix().as_bytes();
+        if !self.has_slash {
+            return is_match(path::name(path));
+        }
+        is_match(path)
+            || !view.prefix.is_empty() && is_match(&path[view.prefix.len()..])
+            || !root_prefix.is_empty() && is_match(&[root_prefix, path].concat())
+    }
+}

@@ -1,0 +1,106 @@
+//! Case folding and hashing, which the builder and the planner must do alike.
+
+use bstr::ByteSlice;
+use multiversion::multiversion;
+
+pub const FINE_ROWS: usize = 1 << 13;
+pub const COARSE_ROWS: usize = 1 << 16;
+
+/// Appends `text` with each character replaced by one that stands for all its cases. Folding goes a character
+/// at a time, so folded text holds the folded form of everything that the text holds.
+pub fn fold_into(text: &[u8], folded: &mut Vec<u8>) {
+    let start = folded.len();
+    if text.is_ascii() {
+        folded.extend(text.iter().map(u8::to_ascii_lowercase));
+        return;
+    }
+    for (from, to, character) in text.char_indices() {
+        if character.is_ascii() || character == char::REPLACEMENT_CHARACTER {
+            folded.extend_from_slice(&text[from..to]);
+        } else {
+            let upper = only(character.to_uppercase()).unwrap_or(character);
+            let lower = only(upper.to_lowercase()).unwrap_or(upper);
+            folded.extend_from_slice(lower.encode_utf8(&mut [0; 4]).as_bytes());
+        }
+    }
+    folded[start..].make_ascii_lowercase();
+}
+
+fn only(mut characters: impl ExactSizeIterator<Item = char>) -> Option<char> {
+    if characters.len() == 1 { characters.next() } else { None }
+}
+
+/// The rows of the grams that begin with the low byte of `word`.
+pub struct Rows {
+    pub three: usize,
+    pub three_coarse: usize,
+    pub five: usize,
+}
+
+impl Rows {
+    #[inline(always)]
+    pub fn of(word: u64) -> Self {
+        let three = (word & 0xff_ffff).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        // The factor's low zeros shift out all but the word's first five bytes.
+        let five = word.wrapping_mul(0xc2b2_ae3d_2700_0000);
+        Self {
+            three: (three >> 51) as usize,
+            three_coarse: (three >> 32) as usize % COARSE_ROWS,
+            five: (five >> 51) as usize,
+        }
+    }
+
+    /// For each position of `padded` but its last seven.
+    #[inline(always)]
+    pub fn along(padded: &[u8]) -> impl Iterator<Item = Self> {
+        padded.array_windows().map(|word| Self::of(u64::from_le_bytes(*word)))
+    }
+}
+
+/// A byte for each row, all ones if the row is set: a plain store is much cheaper than setting a bit.
+pub struct Marks {
+    pub fine: Box<[u8; FINE_ROWS]>,
+    pub coarse: Box<[u8; COARSE_ROWS]>,
+    folded: Vec<u8>,
+}
+
+impl Marks {
+    pub fn new() -> Self {
+        Self { fine: Box::new([0; FINE_ROWS]), coarse: Box::new([0; COARSE_ROWS]), folded: Vec::new() }
+    }
+
+    pub fn add(&mut self, text: &[u8]) {
+        self.folded.clear();
+        fold_into(text, &mut self.folded);
+        self.folded.extend([0; 5]);
+        mark(&self.folded, &mut self.fine, &mut self.coarse);
+    }
+
+    /// Makes the block a candidate for every query.
+    pub fn saturate(&mut self) {
+        self.fine.fill(0xff);
+        self.coarse.fill(0xff);
+    }
+
+    pub fn fine_rows_set(&self) -> usize {
+        count_set(&self.fine)
+    }
+}
+
+fn mark(padded: &[u8], fine: &mut [u8; FINE_ROWS], coarse: &mut [u8; COARSE_ROWS]) {
+    for rows in Rows::along(padded) {
+        fine[rows.three] = 0xff;
+        fine[rows.five] = 0xff;
+        coarse[rows.three_coarse] = 0xff;
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn count_set(marks: &[u8; FINE_ROWS]) -> usize {
+    // Byte-wide sums vectorise best, and 128 ones fit in a byte.
+    let mut sums = [0u8; 64];
+    for chunk in marks.as_chunks::<64>().0 {
+        std::iter::zip(&mut sums, chunk).for_each(|(sum, mark)| *sum = sum.wrapping_sub(*mark));
+    }
+    sums.iter().map(|sum| usize::from(*sum)).sum()
+}

@@ -1,0 +1,25 @@
+//! The block index: which few kilobytes of which files may hold a pattern.
+//!
+//! Files are cut into blocks that end at a newline. A block's *signature* has a bit set for each of its
+//! case-folded 3-grams and 5-grams, by hash. Signatures are stored transposed, one row of bits for each hash
+//! value, so a query reads one row for each of its grams and ANDs them. A second, coarse matrix with more
+//! rows and one column for every 64 blocks does the same for 3-grams alone, which is all that a short word has.
+//!
+//! Against posting lists this needs no sorting to build and no decoding to query, and 5-grams tell apart the
+//! words that are made of common 3-grams.
+
+mod builder;
+mod candidates;
+mod coverage;
+mod folder;
+mod grams;
+mod matrix;
+mod plan;
+mod segment;
+mod writer;
+
+pub use self::candidates::{Candidate, IndexedBlocks, candidates};
+pub use self::coverage::Coverage;
+pub use self::folder::IndexFolder;
+pub use self::plan::Plan;
+pub use self::writer::Priority;

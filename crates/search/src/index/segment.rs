@@ -1,0 +1,169 @@
+//! One immutable index file: stripes of matrices, then four tables, then a footer.
+//!
+//! It holds no path and no text. A file is known by a hash of its path and stamp, so whichever process
+//! finds the same file unchanged can use the record. Numbers are in the machine's own byte order.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, SystemTime};
+
+use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_128_with_seed};
+
+use super::matrix::Matrix;
+use crate::catalog::EntryRef;
+
+/// Raise it with any change to the layout, the grams or the way that files are read.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// Bounds the memory that a builder needs, whatever the size of a file.
+pub const STRIPE_BLOCKS: usize = 1 << 15;
+
+pub type FileKey = [u64; 2];
+
+pub fn file_key(entry: EntryRef) -> FileKey {
+    let stamp =
+        [entry.stamp.inode, entry.stamp.size, entry.stamp.modified as u64, entry.stamp.changed as u64];
+    bytemuck::cast(xxh3_128_with_seed(entry.path, xxhash_rust::xxh3::xxh3_64(cast_slice(&stamp))))
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct FileRecord {
+    pub key: FileKey,
+    /// A binary or empty file has no blocks.
+    pub first_block: u32,
+    pub first_secret: u32,
+    /// Not zero if the blocks cannot be read by offset, as in UTF-16. They still say whether to read the file.
+    pub must_scan_whole: u64,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct BlockRecord {
+    pub offset: u64,
+    pub first_line: u64,
+}
+
+/// A block cannot tell that it lies inside a private key, so the index remembers.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct SecretRecord {
+    pub start: u64,
+    pub end: u64,
+    pub rule: u64,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Stripe {
+    /// A column for each block.
+    pub fine: Matrix,
+    /// A column for each 64 blocks.
+    pub coarse: Matrix,
+}
+
+#[derive(Default)]
+pub struct Tables {
+    pub stripes: Vec<Stripe>,
+    pub files: Vec<FileRecord>,
+    pub blocks: Vec<BlockRecord>,
+    pub secrets: Vec<SecretRecord>,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Footer {
+    /// Nanoseconds since the epoch, from before the first file was read.
+    began: u64,
+    counts: [u32; 4],
+    checksum: u64,
+}
+
+pub struct Segment {
+    pub name: String,
+    pub file: File,
+    pub began: SystemTime,
+    pub tables: Tables,
+    is_damaged: AtomicBool,
+}
+
+impl Tables {
+    pub fn write(&self, out: &mut impl Write, began: SystemTime) -> io::Result<()> {
+        let began = began.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
+        let counts = [self.stripes.len(), self.files.len(), self.blocks.len(), self.secrets.len()]
+            .map(|count| count as u32);
+        let footer = Footer { began, counts, checksum: self.checksum(began) };
+        self.parts().into_iter().chain([bytes_of(&footer)]).try_for_each(|part| out.write_all(part))
+    }
+
+    fn parts(&self) -> [&[u8]; 4] {
+        [
+            cast_slice(&self.stripes),
+            cast_slice(&self.files),
+            cast_slice(&self.blocks),
+            cast_slice(&self.secrets),
+        ]
+    }
+
+    fn checksum(&self, began: u64) -> u64 {
+        let mut hasher = Xxh3Default::new();
+        for part in self.parts() {
+            hasher.update(&part.len().to_le_bytes());
+            hasher.update(part);
+        }
+        hasher.digest() ^ began
+    }
+}
+
+impl Segment {
+    /// `None` if the file is not a whole segment.
+    pub fn load(name: String, file: File) -> Option<Self> {
+        fn read_before<T: Pod>(file: &File, end: &mut u64, count: u32) -> Option<Vec<T>> {
+            *end = end.checked_sub(u64::from(count) * size_of::<T>() as u64)?;
+            let mut records = vec![T::zeroed(); count as usize];
+            file.read_exact_at(cast_slice_mut(&mut records), *end).ok().map(|()| records)
+        }
+        let mut end = file.metadata().ok()?.len().checked_sub(size_of::<Footer>() as u64)?;
+        let mut footer = Footer::zeroed();
+        file.read_exact_at(bytes_of_mut(&mut footer), end).ok()?;
+        let tables = Tables {
+            secrets: read_before(&file, &mut end, footer.counts[3])?,
+            blocks: read_before(&file, &mut end, footer.counts[2])?,
+            files: read_before(&file, &mut end, footer.counts[1])?,
+            stripes: read_before(&file, &mut end, footer.counts[0])?,
+        };
+        let began = SystemTime::UNIX_EPOCH + Duration::from_nanos(footer.began);
+        (tables.checksum(footer.began) == footer.checksum).then(|| Self {
+            name,
+            file,
+            began,
+            tables,
+            is_damaged: false.into(),
+        })
+    }
+
+    pub fn blocks_of(&self, record: usize) -> Range<usize> {
+        self.range_of(record, |file| file.first_block, self.tables.blocks.len())
+    }
+
+    pub fn secrets_of(&self, record: usize) -> &[SecretRecord] {
+        &self.tables.secrets[self.range_of(record, |file| file.first_secret, self.tables.secrets.len())]
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        self.is_damaged.load(Relaxed)
+    }
+
+    pub fn mark_damaged(&self) {
+        self.is_damaged.store(true, Relaxed);
+    }
+
+    fn range_of(&self, record: usize, first: fn(&FileRecord) -> u32, total: usize) -> Range<usize> {
+        let start = |record: usize| self.tables.files.get(record).map_or(total, |file| first(file) as usize);
+        start(record)..start(record + 1)
+    }
+}

@@ -1,0 +1,99 @@
+//! The crate's front door.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use paddock_core::Control;
+use paddock_workspace::{Location, Root, Workspace};
+
+use crate::catalog::{Catalog, ChangeMark, ChangesSince, EntryRef, IndexStatus, Upkeep};
+use crate::index::IndexFolder;
+use crate::names::{self, NameQuery, NameResults};
+use crate::text::{self, TextQuery, TextResults};
+use crate::view::{Needs, View};
+
+pub struct Search {
+    catalogs: Vec<Arc<Catalog>>,
+}
+
+impl Search {
+    /// Returns at once; unless `upkeep` is [`Upkeep::None`], threads list and index the roots meanwhile.
+    pub fn new(workspace: &Workspace, cache_folder: &Path, upkeep: Upkeep) -> Self {
+        let start =
+            |root: &Arc<Root>| Catalog::start(root.clone(), IndexFolder::new(cache_folder, root), upkeep);
+        Self { catalogs: workspace.roots().iter().map(start).collect() }
+    }
+
+    pub fn text(&self, scopes: &[Location], query: &TextQuery, control: &dyn Control) -> TextResults {
+        text::search(&self.views(scopes, Needs::Content, query.include_ignored, control), query, control)
+    }
+
+    pub fn names(&self, scopes: &[Location], query: &NameQuery, control: &dyn Control) -> NameResults {
+        names::search(&self.views(scopes, Needs::Names, query.include_ignored, control), query, control)
+    }
+
+    /// What has changed in `root` since `mark`, up to this moment. `None` unless a watcher covers every served
+    /// folder. Folders that are ignored, denied or unreadable are not watched inside.
+    pub fn changes_since(
+        &self,
+        root: &Root,
+        mark: Option<ChangeMark>,
+        control: &dyn Control,
+    ) -> Option<ChangesSince> {
+        self.catalog(root).changes_since(mark, control)
+    }
+
+    /// Shows `visit` each entry in `scope` as it is now, in path order. False if told to stop first.
+    pub fn for_each_entry(
+        &self,
+        scope: &Location,
+        control: &dyn Control,
+        visit: impl FnMut(EntryRef),
+    ) -> bool {
+        let view = View::of(scope, self.catalog(scope.root()), Needs::Names, false, control);
+        view.entries().for_each(visit);
+        !view.is_cut_short
+    }
+
+    pub fn status(&self, root: &Root, control: &dyn Control) -> IndexStatus {
+        self.catalog(root).status(control)
+    }
+
+    /// Indexes all of the root before it returns. Progress is in bytes.
+    pub fn build_index(&self, root: &Root, control: &dyn Control) -> io::Result<()> {
+        self.catalog(root).build_now(control)
+    }
+
+    /// The bytes that the root's index takes on disk.
+    pub fn index_size(&self, root: &Root) -> u64 {
+        self.catalog(root).index_folder().size()
+    }
+
+    pub fn clear_index(&self, root: &Root) -> io::Result<()> {
+        self.catalog(root).index_folder().clear()
+    }
+
+    pub(crate) fn views(
+        &self,
+        scopes: &[Location],
+        needs: Needs,
+        include_ignored: bool,
+        control: &dyn Control,
+    ) -> Vec<View> {
+        let view =
+            |scope: &Location| View::of(scope, self.catalog(scope.root()), needs, include_ignored, control);
+        scopes.iter().map(view).collect()
+    }
+
+    fn catalog(&self, root: &Root) -> &Catalog {
+        let found = self.catalogs.iter().find(|catalog| catalog.root().id() == root.id());
+        found.expect("a root comes from the workspace that the search was made for")
+    }
+}
+
+impl Drop for Search {
+    fn drop(&mut self) {
+        self.catalogs.iter().for_each(|catalog| catalog.close());
+    }
+}

@@ -1,0 +1,111 @@
+//! Search by content.
+
+mod pattern;
+mod preview;
+mod scan;
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use paddock_core::Control;
+
+pub use self::pattern::{Pattern, PatternOptions};
+use self::scan::{Buffers, scan_file};
+use crate::glob::PathGlob;
+use crate::index::candidates;
+use crate::sharing::map_in_order;
+use crate::view::{Skipped, View};
+
+pub struct TextQuery {
+    pub pattern: Pattern,
+    pub glob: Option<PathGlob>,
+    pub include_ignored: bool,
+    pub detail: Detail,
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Detail {
+    /// At least the first `wanted` matching lines, each with `context` lines to either side.
+    Lines { wanted: u64, context: usize },
+    /// At least the first `wanted` files that match.
+    Files { wanted: u64 },
+    /// Every file that matches, with how many of its lines do.
+    Count,
+}
+
+#[derive(Debug, Default)]
+pub struct FileHits {
+    pub path: String,
+    pub matching_lines: u64,
+    pub lines: Vec<Line>,
+    /// One of `lines` holds bytes that are not UTF-8.
+    pub has_stray_bytes: bool,
+}
+
+#[derive(Debug, Eq, PartialEq)]
+pub struct Line {
+    pub number: u64,
+    /// Of the first match; absent for a line of context.
+    pub column: Option<u64>,
+    /// Redacted, and of a long line only the part around the match.
+    pub text: String,
+}
+
+pub struct TextResults {
+    /// In path order.
+    pub files: Vec<FileHits>,
+    pub is_incomplete: bool,
+    /// Files that might have matched and that the system would not let us read.
+    pub unreadable: u64,
+    /// Present when nothing matched.
+    pub skipped: Option<Skipped>,
+}
+
+pub fn search(views: &[View], query: &TextQuery, control: &dyn Control) -> TextResults {
+    let wanted = match query.detail {
+        Detail::Lines { wanted, .. } | Detail::Files { wanted } => wanted,
+        Detail::Count => u64::MAX,
+    };
+    let is_wanted = |view: &View, path: &[u8]| query.glob.as_ref().is_none_or(|glob| glob.admits(view, path));
+    let queue = views.iter().flat_map(|view| {
+        let all = candidates(&view.snapshot, &view.prefix, &query.pattern.plan);
+        all.filter(move |candidate| is_wanted(view, candidate.entry.path))
+            .map(move |candidate| (view, candidate))
+    });
+    let [found, unreadable] = [0; 2].map(AtomicU64::new);
+    let was_stopped = AtomicBool::new(false);
+    let is_enough = || found.load(Relaxed) >= wanted || was_stopped.load(Relaxed);
+    let files =
+        map_in_order(queue.enumerate(), is_enough, |buffers: &mut Buffers, (position, (view, candidate))| {
+            let should_stop = || {
+                control.should_stop() && {
+                    was_stopped.store(true, Relaxed);
+                    true
+                }
+            };
+            if should_stop() {
+                return None;
+            }
+            control.progress(position as u64 + 1, None);
+            let mut hits = match scan_file(view.scope.root_folder(), &candidate, query, buffers, &should_stop)
+            {
+                Ok(hits) => Some(hits).filter(|hits| hits.matching_lines > 0)?,
+                Err(error) => {
+                    unreadable.fetch_add(u64::from(error.kind() != std::io::ErrorKind::NotFound), Relaxed);
+                    return None;
+                }
+            };
+            if query.detail != Detail::Count {
+                found.fetch_add(hits.matching_lines, Relaxed);
+            }
+            hits.path = view.scope.root().show(candidate.entry.path);
+            Some(hits)
+        });
+    let count_skipped =
+        || if query.glob.is_some() { Skipped::count(views, is_wanted) } else { Skipped::count_all(views) };
+    TextResults {
+        is_incomplete: was_stopped.into_inner() || views.iter().any(|view| view.is_cut_short),
+        unreadable: unreadable.into_inner(),
+        skipped: files.is_empty().then(count_skipped),
+        files,
+    }
+}

@@ -1,0 +1,184 @@
+//! A compiled pattern. It matches within one line, and treats `\r\n` as it does `\n`.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use bstr::ByteSlice;
+use memchr::memmem::Finder;
+use multiversion::multiversion;
+use paddock_core::{Code, Failure, Result};
+use regex_automata::Input;
+use regex_automata::meta::{self, Regex};
+use regex_automata::nfa::thompson::WhichCaptures;
+use regex_syntax::hir::{self, Class, Hir, HirKind, Look};
+
+use crate::index::Plan;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PatternOptions {
+    pub regex: bool,
+    pub case_sensitive: bool,
+}
+
+pub struct Pattern {
+    pub(crate) plan: Plan,
+    method: Method,
+}
+
+/// Compiling a regex takes longer than most searches do, so literals go without.
+enum Method {
+    Exact(Box<Finder<'static>>),
+    /// ASCII in lower case, looked for in a lower-cased copy of the text. The regex is for the rare text that
+    /// holds `ſ` or the Kelvin sign, which are cases of `s` and `k`.
+    AnyCase(Box<Finder<'static>>, OnceLock<Option<Regex>>),
+    Regex(Regex),
+}
+
+/// A pattern made ready for one stretch of whole lines.
+pub(crate) enum Matcher<'a> {
+    Literal(&'a Finder<'static>, &'a [u8]),
+    Regex(&'a Regex, &'a [u8]),
+}
+
+impl Pattern {
+    pub fn new(pattern: &str, options: PatternOptions) -> Result<Self> {
+        if pattern.contains('\n') {
+            return Err(spans_lines());
+        }
+        let is_literal = !options.regex || !pattern.contains(regex_syntax::is_meta_character);
+        let finder = |text: &str| Box::new(Finder::new(text).into_owned());
+        let method = match (is_literal, options.case_sensitive) {
+            (true, true) => Method::Exact(finder(pattern)),
+            (true, false) if pattern.is_ascii() => {
+                Method::AnyCase(finder(&pattern.to_ascii_lowercase()), OnceLock::new())
+            }
+            _ => {
+                let source = if is_literal { &regex_syntax::escape(pattern) } else { pattern };
+                let hir = parse(source, options.case_sensitive)?;
+                return Ok(Self { method: Method::Regex(compile(&hir)?), plan: Plan::for_regex(&hir) });
+            }
+        };
+        Ok(Self { plan: Plan::for_literal(pattern), method })
+    }
+
+    pub(crate) fn matcher<'a>(&'a self, text: &'a [u8], lowered: &'a mut Vec<u8>) -> Matcher<'a> {
+        match &self.method {
+            Method::Exact(finder) => Matcher::Literal(finder, text),
+            Method::Regex(regex) => Matcher::Regex(regex, text),
+            Method::AnyCase(finder, regex) => {
+                if lowered.len() < text.len() {
+                    lowered.resize(text.len(), 0);
+                }
+                let is_ascii = lower_into(text, lowered);
+                let compile = || {
+                    compile(&parse(&regex_syntax::escape(finder.needle().to_str().ok()?), false).ok()?).ok()
+                };
+                if !is_ascii
+                    && (text.contains_str("\u{17f}") || text.contains_str("\u{212a}"))
+                    && let Some(regex) = regex.get_or_init(compile)
+                {
+                    return Matcher::Regex(regex, text);
+                }
+                Matcher::Literal(finder, &lowered[..text.len()])
+            }
+        }
+    }
+}
+
+impl Matcher<'_> {
+    /// Where the first match that lies within `span` starts. Anchors still see the text around the span.
+    pub fn find(&self, span: Range<usize>) -> Option<usize> {
+        match self {
+            Self::Literal(finder, text) => Some(span.start + finder.find(&text[span.clone()])?),
+            Self::Regex(regex, text) => Some(regex.search(&Input::new(text).span(span))?.start()),
+        }
+    }
+
+    /// Some place on the first line in `span` that matches, which is cheaper than where the match starts.
+    pub fn find_line(&self, span: Range<usize>) -> Option<usize> {
+        match self {
+            Self::Literal(..) => self.find(span),
+            Self::Regex(regex, text) => {
+                Some(regex.search_half(&Input::new(text).span(span).earliest(true))?.offset())
+            }
+        }
+    }
+}
+
+/// Returns whether all of `text` is ASCII.
+#[multiversion(targets("x86_64+avx2"))]
+fn lower_into(text: &[u8], lowered: &mut [u8]) -> bool {
+    let mut all_bits = 0;
+    for (byte, lower) in std::iter::zip(text, lowered) {
+        *lower = byte.to_ascii_lowercase();
+        all_bits |= byte;
+    }
+    all_bits.is_ascii()
+}
+
+fn parse(source: &str, case_sensitive: bool) -> Result<Hir> {
+    let mut parser = regex_syntax::ParserBuilder::new();
+    let parsed = parser
+        .case_insensitive(!case_sensitive)
+        .multi_line(true)
+        .crlf(true)
+        .utf8(false)
+        .build()
+        .parse(source);
+    within_a_line(&parsed.map_err(|error| {
+        let (reason, column) = match &error {
+            regex_syntax::Error::Parse(error) => (error.kind().to_string(), error.span().start.column),
+            regex_syntax::Error::Translate(error) => (error.kind().to_string(), error.span().start.column),
+            other => (other.to_string(), 1),
+        };
+        Code::BadPattern.because(format!(
+            "the regex is not valid at column {column}: {reason}. Put a backslash before ( [ {{ * + ? to match them as they are, or set regex to false."
+        ))
+    })?)
+}
+
+fn compile(hir: &Hir) -> Result<Regex> {
+    let config = meta::Config::new()
+        .utf8_empty(false)
+        .which_captures(WhichCaptures::Implicit)
+        .hybrid_cache_capacity(16 << 20);
+    Regex::builder().configure(config).build_from_hir(hir).map_err(|_| {
+        Code::BadPattern.because(
+            "the regex is too large once compiled. Use smaller repeat counts, or [a-z] in place of \\w.",
+        )
+    })
+}
+
+fn spans_lines() -> Failure {
+    Code::BadPattern.because("a pattern matches within one line and cannot hold a line break. Search for one of its lines, with context.")
+}
+
+/// Takes line ends out of classes and makes every anchor a line's, so that a search over many lines finds
+/// what a search of each would.
+fn within_a_line(hir: &Hir) -> Result<Hir> {
+    let each = |parts: &[Hir]| parts.iter().map(within_a_line).collect::<Result<Vec<_>>>();
+    Ok(match hir.kind() {
+        HirKind::Literal(literal) if literal.0.contains(&b'\n') => return Err(spans_lines()),
+        HirKind::Class(Class::Unicode(class)) => {
+            let mut class = class.clone();
+            class.difference(&hir::ClassUnicode::new(
+                ['\n', '\r'].map(|end| hir::ClassUnicodeRange::new(end, end)),
+            ));
+            Hir::class(Class::Unicode(class))
+        }
+        HirKind::Class(Class::Bytes(class)) => {
+            let mut class = class.clone();
+            class.difference(&hir::ClassBytes::new(
+                [b'\n', b'\r'].map(|end| hir::ClassBytesRange::new(end, end)),
+            ));
+            Hir::class(Class::Bytes(class))
+        }
+        HirKind::Look(Look::Start | Look::StartLF) => Hir::look(Look::StartCRLF),
+        HirKind::Look(Look::End | Look::EndLF) => Hir::look(Look::EndCRLF),
+        HirKind::Repetition(repetition) => Hir::repetition(repetition.with(within_a_line(&repetition.sub)?)),
+        HirKind::Capture(capture) => within_a_line(&capture.sub)?,
+        HirKind::Concat(parts) => Hir::concat(each(parts)?),
+        HirKind::Alternation(parts) => Hir::alternation(each(parts)?),
+        HirKind::Empty | HirKind::Literal(_) | HirKind::Look(_) => hir.clone(),
+    })
+}

@@ -1,0 +1,205 @@
+//! Finds a pattern in one file: in the blocks that the index names, or else in all of it.
+
+use std::io;
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use paddock_screen::{Secret, Syntax};
+use paddock_workspace::text::{TextReader, count_characters, count_newlines};
+use paddock_workspace::{Folder, OpenFile};
+
+use super::pattern::Matcher;
+use super::preview::Previewer;
+use super::{Detail, FileHits, TextQuery};
+use crate::index::{Candidate, IndexedBlocks};
+
+/// Kept from file to file.
+#[derive(Default)]
+pub struct Buffers {
+    text: Vec<u8>,
+    lowered: Vec<u8>,
+}
+
+/// Lines to search, with whatever text around them is at hand for context.
+struct Stretch<'a> {
+    text: &'a [u8],
+    body: Range<usize>,
+    /// The matcher's view: the body, and more if the body ends in the middle of a line.
+    searched: Range<usize>,
+    first_line: u64,
+    first_column: u64,
+}
+
+struct Scan<'a> {
+    query: &'a TextQuery,
+    detail: Detail,
+    lowered: &'a mut Vec<u8>,
+    hits: FileHits,
+}
+
+pub fn scan_file(
+    top: &Folder,
+    candidate: &Candidate,
+    query: &TextQuery,
+    buffers: &mut Buffers,
+    should_stop: &dyn Fn() -> bool,
+) -> io::Result<FileHits> {
+    let file = OpenFile::open(top, candidate.entry.path)?;
+    let mut scan =
+        Scan { query, detail: query.detail, lowered: &mut buffers.lowered, hits: FileHits::default() };
+    if let Some(blocks) = candidate.blocks.as_ref().filter(|_| file.stamp() == *candidate.entry.stamp) {
+        // Context reaches beyond a block, so there the blocks only say whether to read the file.
+        let needs_context = matches!(query.detail, Detail::Lines { context: 1.., .. });
+        if needs_context {
+            scan.detail = Detail::Files { wanted: 1 };
+        }
+        scan.blocks(&file, blocks, &mut buffers.text, should_stop)?;
+        if !needs_context || scan.hits.matching_lines == 0 {
+            return Ok(scan.hits);
+        }
+        (scan.detail, scan.hits) = (query.detail, FileHits::default());
+    }
+    scan.whole(&file, candidate.entry.path, &mut buffers.text, should_stop)?;
+    Ok(scan.hits)
+}
+
+impl Scan<'_> {
+    fn is_done(&self) -> bool {
+        match self.detail {
+            Detail::Lines { wanted, .. } => self.hits.matching_lines >= wanted,
+            Detail::Files { .. } => self.hits.matching_lines > 0,
+            Detail::Count => false,
+        }
+    }
+
+    fn blocks(
+        &mut self,
+        file: &OpenFile,
+        blocks: &IndexedBlocks,
+        buffer: &mut Vec<u8>,
+        should_stop: &dyn Fn() -> bool,
+    ) -> io::Result<()> {
+        for (index, (bytes, first_line)) in blocks.stretches(file.stamp().size).enumerate() {
+            if self.is_done() || index % 8 == 7 && should_stop() {
+                break;
+            }
+            let length = (bytes.end - bytes.start) as usize;
+            if buffer.len() < length {
+                buffer.resize(length, 0);
+            }
+            let length = file.read_at(&mut buffer[..length], bytes.start)?;
+            let stretch = Stretch {
+                text: &buffer[..length],
+                body: 0..length,
+                searched: 0..length,
+                first_line,
+                first_column: 1,
+            };
+            self.stretch(&stretch, |_| blocks.secrets(&bytes));
+        }
+        Ok(())
+    }
+
+    fn whole(
+        &mut self,
+        file: &OpenFile,
+        path: &[u8],
+        buffer: &mut Vec<u8>,
+        should_stop: &dyn Fn() -> bool,
+    ) -> io::Result<()> {
+        let Some(mut reader) = TextReader::new(file, buffer)? else { return Ok(()) };
+        let (mut line, mut column, mut is_line_reported) = (1, 1, false);
+        while let Some(window) = reader.next_window()? {
+            let mut body = window.body.clone();
+            let (mut first_line, mut first_column) = (line, column);
+            if is_line_reported {
+                body.start =
+                    window.body().find_byte(b'\n').map_or(body.end, |newline| body.start + newline + 1);
+                (first_line, first_column) = (line + 1, 1);
+            }
+            let searched = body.start..if window.ends_mid_line { window.text.len() } else { body.end };
+            let stretch = Stretch { text: window.text, body, searched, first_line, first_column };
+            let has_context = matches!(self.detail, Detail::Lines { context: 1.., .. });
+            // Only a file that matches is screened, and only from its first match on.
+            let screen = |from: usize| {
+                window.secrets(if has_context { 0 } else { from }..window.text.len(), Syntax::of_path(path))
+            };
+            let before = self.hits.matching_lines;
+            self.stretch(&stretch, screen);
+            let is_last = window.body.end == window.text.len();
+            if is_last || self.is_done() || should_stop() {
+                break;
+            }
+            // A body that ends in the middle of a line holds no newline.
+            is_line_reported =
+                window.ends_mid_line && (is_line_reported || self.hits.matching_lines > before);
+            if window.ends_mid_line {
+                column += count_characters(window.body());
+            } else if matches!(self.detail, Detail::Lines { .. }) {
+                (line, column) = (line + count_newlines(window.body()), 1);
+            }
+        }
+        Ok(())
+    }
+
+    /// `screen` gives the secrets in the text, at least from the given position on.
+    fn stretch(&mut self, stretch: &Stretch, screen: impl Fn(usize) -> Vec<Secret>) {
+        let (base, searched) = (stretch.searched.start, &stretch.text[stretch.searched.clone()]);
+        let wanted = match self.detail {
+            Detail::Lines { wanted, .. } => wanted,
+            Detail::Files { .. } => 1,
+            Detail::Count => u64::MAX,
+        };
+        let matcher = self.query.pattern.matcher(searched, self.lowered);
+        let mut secrets = None;
+        let (mut from, mut counted_to, mut number) = (0, 0, stretch.first_line);
+        while from < stretch.body.len() && self.hits.matching_lines < wanted {
+            let Some(at) = matcher.find_line(from..searched.len()) else { break };
+            let start = searched[from..at].rfind_byte(b'\n').map_or(from, |newline| from + newline + 1);
+            let end = searched[at..].find_byte(b'\n').map_or(searched.len(), |newline| at + newline);
+            if start >= stretch.body.len() {
+                break;
+            }
+            from = end + 1;
+            let secrets: &[Secret] = secrets.get_or_insert_with(|| screen(base + start));
+            let touching = &secrets[secrets.partition_point(|secret| secret.range.end <= base + start)..];
+            let touching = &touching[..touching.partition_point(|secret| secret.range.start < base + end)];
+            if touching.is_empty() && !matches!(self.detail, Detail::Lines { .. }) {
+                self.hits.matching_lines += 1;
+                continue;
+            }
+            let hidden = touching
+                .iter()
+                .map(|secret| secret.range.start.saturating_sub(base)..secret.range.end - base);
+            let Some(at) = find_outside(&matcher, start..end, hidden) else { continue };
+            self.hits.matching_lines += 1;
+            if let Detail::Lines { context, .. } = self.detail {
+                number += count_newlines(&searched[counted_to..start]);
+                counted_to = start;
+                let column = count_characters(&searched[start..at])
+                    + if start == 0 { stretch.first_column } else { 1 };
+                let mut previewer = Previewer { text: stretch.text, secrets, hits: &mut self.hits };
+                previewer.add_hit(base + start..base + end, base + at, number, column, context);
+            }
+        }
+    }
+}
+
+/// Searches each part of a line between its secrets by itself. Merely dropping the matches that touch a secret
+/// would not do: `key = "(sk_a)?` would then fail for a right guess and succeed for a wrong one.
+fn find_outside(
+    matcher: &Matcher,
+    line: Range<usize>,
+    hidden: impl Iterator<Item = Range<usize>>,
+) -> Option<usize> {
+    let mut from = line.start;
+    for secret in hidden {
+        if from < secret.start
+            && let Some(at) = matcher.find(from..secret.start)
+        {
+            return Some(at);
+        }
+        from = secret.end;
+    }
+    (from < line.end || line.is_empty() && from == line.start).then(|| matcher.find(from..line.end)).flatten()
+}
