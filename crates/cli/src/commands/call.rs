@@ -1,0 +1,51 @@
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use paddock_core::Unattended;
+use paddock_engine::{Principal, Verdict};
+use paddock_search::Upkeep;
+
+use crate::settings::Flags;
+use crate::{WRONG_USE, terminal, wiring};
+
+#[derive(clap::Args)]
+pub struct Call {
+    /// The tool's name, as `paddock tools` lists it
+    tool: String,
+    /// Its arguments as a JSON object, or - to read them from standard input
+    #[arg(value_name = "JSON", default_value = "{}")]
+    arguments: String,
+    /// Prints the structured result
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Call {
+    pub fn run(self, before: Flags) -> Result<ExitCode> {
+        let mut configuration = super::configure(before.followed_by(self.flags))?;
+        configuration.settings.structured_output = self.json;
+        let arguments = match self.arguments.as_str() {
+            "-" => std::io::read_to_string(std::io::stdin()).context("cannot read the arguments")?,
+            _ => self.arguments,
+        };
+        let engine = wiring::assemble(&configuration, Upkeep::None)?.engine;
+        let reply = engine.call(&Principal::local(), &self.tool, &arguments, &Unattended)?;
+        match (reply.structured, reply.verdict) {
+            (Some(structured), _) => terminal::print(format_args!("{structured:#}")),
+            (None, Verdict::Malformed(code) | Verdict::Failed(code)) if self.json => {
+                terminal::print(format_args!(
+                    "{:#}",
+                    serde_json::json!({"error": code.name(), "message": reply.text})
+                ));
+            }
+            (None, _) => terminal::print(reply.text),
+        }
+        Ok(match reply.verdict {
+            Verdict::Done => ExitCode::SUCCESS,
+            Verdict::Failed(_) => ExitCode::FAILURE,
+            Verdict::Malformed(_) => ExitCode::from(WRONG_USE),
+        })
+    }
+}

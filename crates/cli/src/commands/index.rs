@@ -1,0 +1,91 @@
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+use paddock_core::{Control, Unattended, byte_size};
+use paddock_search::{Search, Upkeep};
+use paddock_workspace::Root;
+
+use crate::settings::Flags;
+use crate::{terminal, wiring};
+
+#[derive(clap::Args)]
+pub struct Index {
+    /// Folders to index
+    #[arg(value_name = "ROOT")]
+    roots: Vec<String>,
+    /// Says how much is indexed, and builds nothing
+    #[arg(long, conflicts_with = "clear")]
+    status: bool,
+    /// Deletes the index
+    #[arg(long)]
+    clear: bool,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Index {
+    pub fn run(mut self, before: Flags) -> Result<ExitCode> {
+        let flags =
+            before.followed_by(std::mem::take(&mut self.flags)).with_roots(std::mem::take(&mut self.roots));
+        let files = wiring::files(&super::configure(flags)?, Upkeep::None)?;
+        if files.workspace.roots().is_empty() {
+            bail!("there is no root to index. Name one: paddock index PATH");
+        }
+        let mut exit_code = ExitCode::SUCCESS;
+        for root in files.workspace.roots() {
+            match self.act(&files.search, root) {
+                Ok(outcome) => terminal::print(format_args!("{}: {outcome}", root.id())),
+                Err(error) => {
+                    terminal::report_error(&error);
+                    exit_code = ExitCode::FAILURE;
+                }
+            }
+        }
+        Ok(exit_code)
+    }
+
+    fn act(&self, search: &Search, root: &Root) -> Result<String> {
+        let trouble = || format!("cannot write the index of {} in the cache folder", root.id());
+        if self.clear {
+            return search.clear_index(root).with_context(trouble).map(|()| "index cleared".to_owned());
+        }
+        root.folder()?;
+        if self.status {
+            return Ok(format!(
+                "{}, {}",
+                search.status(root, &Unattended),
+                byte_size(search.index_size(root))
+            ));
+        }
+        let style = ProgressStyle::with_template("{prefix} [{bar:40}] {binary_bytes}/{binary_total_bytes}")?
+            .progress_chars("=> ");
+        let (bar, began) =
+            (Bar(ProgressBar::new(0).with_style(style).with_prefix(root.id().to_owned())), Instant::now());
+        let built = search.build_index(root, &bar);
+        bar.0.finish_and_clear();
+        built.with_context(trouble)?;
+        Ok(format!(
+            "index ready, {}, in {:.1}s",
+            byte_size(search.index_size(root)),
+            began.elapsed().as_secs_f64()
+        ))
+    }
+}
+
+struct Bar(ProgressBar);
+
+impl Control for Bar {
+    fn should_stop(&self) -> bool {
+        false
+    }
+
+    fn progress(&self, done: u64, total: Option<u64>) {
+        // The walk that comes first has no total.
+        if let Some(total) = total {
+            self.0.set_length(total);
+            self.0.set_position(done);
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! The command line. Each command has a file.
+
+mod call;
+mod index;
+mod serve;
+mod tools;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::settings::{self, Configuration, Flags};
+use crate::{logging, terminal};
+
+const EXAMPLES: &str = "\
+Each option is also a variable (--page-size is MCP_PAGE_SIZE) and a config key (page_size).
+
+Examples:
+  paddock serve ~/code/web
+  paddock call search_text '{\"pattern\":\"TODO\"}' --root .";
+
+/// Lets an AI assistant work in your projects over the Model Context Protocol, within bounds that you set
+#[derive(Parser)]
+#[command(name = "paddock", version, after_help = EXAMPLES, max_term_width = 110)]
+pub struct CommandLine {
+    /// The same as the tools command
+    #[arg(long)]
+    list_tools: bool,
+    #[command(flatten)]
+    flags: Flags,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serves MCP; also what happens when there are options and no command
+    Serve(serve::Serve),
+    /// Makes one tool call, under the same rules as a client's
+    Call(call::Call),
+    /// Lists the tools of the active profile
+    Tools(tools::Tools),
+    /// Builds the roots' search index now
+    Index(index::Index),
+}
+
+impl CommandLine {
+    pub fn run(self) -> Result<ExitCode> {
+        let before = self.flags;
+        match self.command {
+            Some(Command::Serve(command)) => command.run(before),
+            Some(Command::Call(command)) => command.run(before),
+            Some(Command::Tools(command)) => command.run(before),
+            Some(Command::Index(command)) => command.run(before),
+            None if self.list_tools => tools::Tools::default().run(before),
+            None if std::env::args_os().len() == 1 && terminal::is_attended() => {
+                Ok(Self::command().print_help().map(|()| ExitCode::SUCCESS)?)
+            }
+            None => serve::Serve::default().run(before),
+        }
+    }
+}
+
+fn configure(flags: Flags) -> Result<Configuration> {
+    let configuration = settings::load(flags)?;
+    logging::start(configuration.settings.log_level);
+    Ok(configuration)
+}

@@ -1,0 +1,89 @@
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use paddock_core::counted;
+use paddock_engine::Principal;
+use paddock_protocol::{Dispatcher, Options, serve_stdio};
+use paddock_search::Upkeep;
+use paddock_server::Server;
+use serde_json::json;
+
+use crate::settings::{Configuration, Era, Flags, Transport, Watch};
+use crate::terminal;
+use crate::wiring::{self, Parts};
+
+#[derive(clap::Args, Default)]
+pub struct Serve {
+    /// Folders to serve
+    #[arg(value_name = "ROOT")]
+    roots: Vec<String>,
+    /// Lists the tools and exits
+    #[arg(long)]
+    list_tools: bool,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Serve {
+    pub fn run(self, before: Flags) -> Result<ExitCode> {
+        let flags = before.followed_by(self.flags).with_roots(self.roots);
+        if self.list_tools {
+            return super::tools::Tools::default().run(flags);
+        }
+        let configuration = super::configure(flags)?;
+        let settings = &configuration.settings;
+        let parts = wiring::assemble(
+            &configuration,
+            if settings.watch == Watch::Auto { Upkeep::Watch } else { Upkeep::Sweep },
+        )?;
+        if terminal::is_attended() {
+            terminal::tell(greeting(&configuration, &parts));
+        } else {
+            for failure in parts.files.workspace.roots().iter().filter_map(|root| root.folder().err()) {
+                tracing::warn!("{}", failure.message);
+            }
+            tracing::info!(
+                version = env!("CARGO_PKG_VERSION"),
+                tools = parts.engine.tools().len(),
+                "serving"
+            );
+        }
+        let options =
+            Options { modern_only: settings.protocol == Era::Modern, page_size: settings.page_size.0 };
+        let dispatcher = Dispatcher::new(Server::new(parts.engine), options);
+        match settings.transport {
+            Transport::Stdio => {
+                serve_stdio(dispatcher, Principal::local()).context("the connection failed")?
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// For a person who has started the server by hand, and would otherwise see it hang.
+fn greeting(configuration: &Configuration, parts: &Parts) -> String {
+    let roots = parts.files.workspace.roots();
+    let profiles: Vec<&str> = wiring::profiles(configuration).into_iter().map(Into::into).collect();
+    let tools = counted(parts.engine.tools().len(), "tool");
+    let mut text = format!(
+        "Paddock is serving {tools} (profile {}) over standard input and output.\n",
+        profiles.join(",")
+    );
+    for root in roots {
+        let trouble = root.folder().err().map_or(String::new(), |failure| format!("  ({})", failure.message));
+        text += &format!("  {}  {}{trouble}\n", root.id(), root.host_path().display());
+    }
+    if roots.is_empty() {
+        text += "  No folder is served. Name one: paddock serve PATH\n";
+    }
+    let mut arguments = vec!["serve".to_owned()];
+    arguments.extend(roots.iter().map(|root| root.host_path().display().to_string()));
+    if !configuration.settings.profile.is_empty() {
+        arguments.extend(["--profile".to_owned(), profiles.join(",")]);
+    }
+    let program = std::env::current_exe().unwrap_or_else(|_| "paddock".into()).display().to_string();
+    let entry = json!({"mcpServers": {"paddock": {"command": program, "args": arguments}}});
+    text + &format!(
+        "\nAn MCP host starts this command itself. To connect one, add this to its settings:\n  {entry}\n\nCtrl-C stops it."
+    )
+}

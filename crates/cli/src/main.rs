@@ -1,0 +1,22 @@
+//! The `paddock` command: settings, wiring and the terminal.
+
+mod commands;
+mod folders;
+mod logging;
+mod settings;
+mod terminal;
+mod wiring;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// The exit code for a wrong command line, setting or call.
+const WRONG_USE: u8 = 2;
+
+fn main() -> ExitCode {
+    commands::CommandLine::parse().run().unwrap_or_else(|error| {
+        terminal::report_error(&error);
+        ExitCode::from(WRONG_USE)
+    })
+}

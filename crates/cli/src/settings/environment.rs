@@ -1,0 +1,35 @@
+//! Settings in `MCP_` variables.
+#![expect(clippy::disallowed_methods, reason = "this module is the gateway to the environment")]
+
+use anyhow::{Context, Result, bail};
+
+use super::DEFINITIONS;
+use super::definition::{Definition, near_miss};
+use super::layers::{Given, Layer};
+use super::value::split_list;
+
+pub fn read() -> Result<Layer> {
+    let mut layer = Layer::new();
+    for (name, value) in std::env::vars_os() {
+        let Some(name) = name.to_str().filter(|name| name.starts_with("MCP_")) else { continue };
+        let Some(setting) = DEFINITIONS.iter().find(|setting| setting.variable() == name) else {
+            // Hosts set variables of their own under this prefix, so only a likely slip is an error.
+            if let Some(meant) = near_miss(name, DEFINITIONS.iter().map(Definition::variable)) {
+                bail!("{name} is not a setting. Did you mean {meant}? Rename or unset it.");
+            }
+            continue;
+        };
+        let text = value.to_str().with_context(|| format!("{name} is not valid text"))?.trim();
+        let items = match setting.shape.is_list() {
+            true if text.starts_with("[\"") || text.starts_with("[ ") || text == "[]" => {
+                serde_json::from_str(text)
+                    .with_context(|| format!("{name} is not a JSON array of strings"))?
+            }
+            true => split_list(text).collect(),
+            false if text.is_empty() => continue,
+            false => vec![text.to_owned()],
+        };
+        layer.insert(setting.key, Given { source: name.to_owned(), items });
+    }
+    Ok(layer)
+}

@@ -1,0 +1,81 @@
+//! Settings on the command line.
+
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+
+use super::DEFINITIONS;
+use super::layers::{Given, Layer};
+use super::value::{Shape, split_list};
+
+#[derive(Default)]
+pub struct Flags(pub(super) Layer);
+
+impl Flags {
+    /// Flags may stand both before and after the command.
+    pub fn followed_by(mut self, later: Self) -> Self {
+        for (key, given) in later.0 {
+            self.add(key, given.items);
+        }
+        self
+    }
+
+    pub fn with_roots(mut self, roots: Vec<String>) -> Self {
+        self.add("root", roots);
+        self
+    }
+
+    fn add(&mut self, key: &'static str, items: Vec<String>) {
+        if !items.is_empty() {
+            let new = || Given { source: format!("--{}", key.replace('_', "-")), items: Vec::new() };
+            self.0.entry(key).or_insert_with(new).items.extend(items);
+        }
+    }
+}
+
+impl Args for Flags {
+    fn augment_args(command: Command) -> Command {
+        command.args(DEFINITIONS.iter().map(|setting| {
+            let mut help = setting.help.to_owned();
+            if !setting.choices.is_empty() {
+                help += &format!(" [one of: {}]", setting.choices.join(", "));
+            }
+            if let Some(default) = setting.default.filter(|_| setting.shape != Shape::Switch) {
+                help += &format!(" [default: {default}]");
+            }
+            let flag = Arg::new(setting.key)
+                .long(setting.flag())
+                .help_heading(setting.area)
+                .help(help)
+                .action(ArgAction::Append);
+            match setting.shape {
+                Shape::Switch => {
+                    flag.value_name("BOOL").num_args(0..=1).require_equals(true).default_missing_value("true")
+                }
+                _ => flag.value_name(setting.value_name),
+            }
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Flags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut flags = Self::default();
+        flags.update_from_arg_matches(matches).map(|()| flags)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        for setting in DEFINITIONS {
+            let Some(typed) = matches.get_many::<String>(setting.key) else { continue };
+            let items = if setting.shape == Shape::List {
+                typed.flat_map(|list| split_list(list)).collect()
+            } else {
+                typed.cloned().collect()
+            };
+            self.0.insert(setting.key, Given { source: format!("--{}", setting.flag()), items });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,70 @@
+//! Precedence: flag, environment, config file, default.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use paddock_workspace::RootSpec;
+
+use super::config_file::ConfigFile;
+use super::value::Value;
+use super::{DEFINITIONS, Flags, Settings, environment, roots};
+use crate::folders::Folders;
+
+/// What one source says of a setting, as text.
+pub struct Given {
+    /// Names the place for an error: `--page-size`, `MCP_PAGE_SIZE`, or a file's line and key.
+    pub source: String,
+    pub items: Vec<String>,
+}
+
+pub type Layer = HashMap<&'static str, Given>;
+
+/// Strongest first.
+pub struct Layers(Vec<Layer>);
+
+/// All that the operator has said, resolved.
+pub struct Configuration {
+    pub settings: Settings,
+    pub roots: Vec<RootSpec>,
+    pub folders: Folders,
+    /// Absolute. The default one need not exist.
+    pub config_file: PathBuf,
+}
+
+pub fn load(flags: Flags) -> Result<Configuration> {
+    let folders = Folders::find()?;
+    let mut layers = Layers(vec![flags.0, environment::read()?]);
+    let named = layers
+        .resolve::<Option<PathBuf>>("config")?
+        .map(|named| std::path::absolute(folders.expand(&named)))
+        .transpose()?;
+    let config_file = named.clone().unwrap_or_else(|| folders.config.join("config.toml"));
+    let file = ConfigFile::read(&config_file, named.is_some(), &folders)?;
+    layers.0.push(file.layer);
+    let settings = Settings::resolve(&layers)?;
+    let roots = roots::resolve(&settings.root, file.roots, &folders)?;
+    Ok(Configuration { settings, roots, folders, config_file })
+}
+
+impl Layers {
+    /// A value that a stronger layer overrides is checked all the same, so a mistake shows at once.
+    pub fn resolve<T: Value>(&self, key: &str) -> Result<T> {
+        let setting =
+            DEFINITIONS.iter().find(|setting| setting.key == key).expect("keys come from the definitions");
+        let givens: Vec<_> = self.0.iter().filter_map(|layer| layer.get(key)).collect();
+        for given in &givens {
+            T::from_items(Some(&given.items)).map_err(|takes| {
+                anyhow!("{} takes {takes}, not `{}`.", given.source, given.items.join(","))
+            })?;
+        }
+        let items = match givens.first() {
+            Some(_) if setting.adds_up() => {
+                Some(givens.iter().flat_map(|given| given.items.clone()).collect())
+            }
+            Some(strongest) => Some(strongest.items.clone()),
+            None => setting.default.map(|default| vec![default.to_owned()]),
+        };
+        T::from_items(items.as_deref()).map_err(|takes| anyhow!("{key} takes {takes}."))
+    }
+}

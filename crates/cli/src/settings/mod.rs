@@ -1,0 +1,96 @@
+//! Every setting, declared once. Its flag, variable, config key, help and reference row derive from this.
+
+mod config_file;
+mod definition;
+mod environment;
+mod flags;
+mod layers;
+mod roots;
+mod value;
+
+use std::path::PathBuf;
+
+use paddock_engine::Profile;
+use strum::{EnumString, VariantNames};
+
+pub use self::flags::Flags;
+pub use self::layers::{Configuration, load};
+use self::value::{Seconds, Within, choices};
+
+definition::settings! {
+    "What is served" {
+        /// A folder to serve; may be repeated
+        root "[ID=]PATH": Vec<PathBuf>,
+        /// The tools to offer, as a comma list: safe, workspace, workspace_write, workspace_manage, developer, network, diagnostics, admin, benchmark or all. Without it: workspace if there is a root, else safe
+        profile "NAME": Vec<Profile>,
+        /// Removes every tool that changes files or runs programs, whatever else is set
+        read_only "": bool = "false",
+        /// Denies more paths to every tool; adds up across flags, environment and config
+        deny "GLOB": Vec<String>,
+        /// Serves one exact file that a rule denies; its secrets are still redacted
+        reveal "PATH": Vec<PathBuf>,
+        /// Leaves more paths out of listings and searches, in .gitignore's syntax
+        ignore "GLOB": Vec<String>,
+        /// The config file, in place of config.toml in Paddock's config folder
+        config "FILE": Option<PathBuf>,
+    }
+    "Wire" {
+        /// How clients connect
+        transport "NAME": Transport = "stdio",
+        /// modern serves only revision 2026-07-28 and refuses initialize
+        protocol "ERA": Era = "all",
+        /// Adds output schemas and structured results
+        structured_output "": bool = "false",
+        /// Entries on one page of a protocol list
+        page_size "N": Within<1, 10_000> = "100",
+    }
+    "Limits" {
+        /// The size of any result. Without it: 32 KiB for reads, 12 KiB otherwise
+        max_result_bytes "BYTES": Option<Within<512, { 1 << 20 }>>,
+        /// Tool calls a second, for each principal
+        rate_limit "N": Within<1, 1_000_000_000> = "1000",
+        /// How long a tool call may take
+        call_timeout "SECONDS": Seconds = "15",
+    }
+    "Operation" {
+        /// off checks files' stamps at each search in place of watching for changes
+        watch "MODE": Watch = "auto",
+        /// The audit log, in place of audit.jsonl in Paddock's state folder
+        audit_log "FILE": Option<PathBuf>,
+        /// How much is logged to standard error
+        log_level "LEVEL": LogLevel = "info",
+    }
+}
+
+choices!(Profile, Transport, Era, Watch, LogLevel);
+
+#[derive(Clone, Copy, EnumString, Eq, PartialEq, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum Transport {
+    Stdio,
+}
+
+#[derive(Clone, Copy, EnumString, Eq, PartialEq, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum Era {
+    All,
+    Modern,
+}
+
+#[derive(Clone, Copy, EnumString, Eq, PartialEq, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum Watch {
+    Auto,
+    Off,
+}
+
+#[derive(Clone, Copy, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum LogLevel {
+    Off,
+    Error,
+    Warn,
+    Info,
+    Debug,
+    Trace,
+}

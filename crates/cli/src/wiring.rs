@@ -1,0 +1,94 @@
+//! Builds the parts from the configuration, and hands each toolset its authority.
+
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use paddock_engine::{AuditLog, Engine, Limits, Profile, Registry, Toolset, Toolsets};
+use paddock_search::{Search, Upkeep};
+use paddock_tools::read::Files;
+use paddock_workspace::{Policy, RootSpec, VersionKey, Workspace};
+
+use crate::settings::Configuration;
+
+pub struct Parts {
+    pub engine: Engine,
+    pub files: Arc<Files>,
+}
+
+pub fn profiles(configuration: &Configuration) -> Vec<Profile> {
+    match &configuration.settings.profile[..] {
+        [] if configuration.roots.is_empty() => vec![Profile::Safe],
+        [] => vec![Profile::Workspace],
+        named => named.to_vec(),
+    }
+}
+
+pub fn assemble(configuration: &Configuration, upkeep: Upkeep) -> Result<Parts> {
+    let settings = &configuration.settings;
+    let toolsets = toolsets(configuration);
+    let files =
+        Arc::new(files(configuration, if toolsets.contains(Toolset::Read) { upkeep } else { Upkeep::None })?);
+
+    let mut registry = Registry::new(toolsets);
+    paddock_tools::read::register(&mut registry, &files);
+    paddock_tools::utility::register(&mut registry);
+
+    let limits = Limits {
+        result_bytes: settings.max_result_bytes.map(|bytes| bytes.0),
+        calls_per_second: NonZeroU32::new(settings.rate_limit.0 as u32).unwrap_or(NonZeroU32::MIN),
+        call_time: settings.call_timeout.0,
+    };
+    Ok(Parts {
+        engine: Engine::new(registry, limits, settings.structured_output, audit_log(configuration)?),
+        files,
+    })
+}
+
+pub fn files(configuration: &Configuration, upkeep: Upkeep) -> Result<Files> {
+    let Configuration { settings, folders, .. } = configuration;
+    let expand = |path: &Path| folders.expand(path).display().to_string();
+    let own =
+        [&folders.config, &folders.state, &folders.cache, &configuration.config_file].map(PathBuf::clone);
+    let policy = Policy {
+        deny: settings.deny.iter().map(|glob| expand(glob.as_ref())).collect(),
+        ignore: settings.ignore.clone(),
+        reveal: settings.reveal.iter().map(|path| expand(path)).collect(),
+        own: own
+            .into_iter()
+            .chain(named_audit_log(configuration)?.iter().flat_map(|log| paddock_store::LogFile::files(log)))
+            .collect(),
+    };
+    let key = paddock_store::installation_key(&folders.state).unwrap_or_else(|error| {
+        tracing::warn!(%error, "cannot keep a key in the state folder, so file versions last only as long as this server");
+        paddock_store::random_bytes()
+    });
+    let can_write =
+        toolsets(configuration).contains(Toolset::Edit) || toolsets(configuration).contains(Toolset::Exec);
+    let roots = configuration
+        .roots
+        .iter()
+        .map(|root| RootSpec { read_only: root.read_only || !can_write, ..root.clone() });
+    let workspace = Arc::new(Workspace::new(roots.collect(), &policy, VersionKey(key))?);
+    Ok(Files { search: Arc::new(Search::new(&workspace, &folders.cache, upkeep)), workspace })
+}
+
+fn toolsets(configuration: &Configuration) -> Toolsets {
+    Toolsets::of(&profiles(configuration), false, configuration.settings.read_only)
+}
+
+fn named_audit_log(configuration: &Configuration) -> Result<Option<PathBuf>> {
+    let named = configuration.settings.audit_log.as_ref();
+    Ok(named.map(|path| std::path::absolute(configuration.folders.expand(path))).transpose()?)
+}
+
+fn audit_log(configuration: &Configuration) -> Result<AuditLog> {
+    match named_audit_log(configuration)? {
+        Some(path) => {
+            AuditLog::open(&path).with_context(|| format!("cannot write the audit log {}", path.display()))
+        }
+        None => Ok(AuditLog::open(&configuration.folders.state.join("audit.jsonl"))
+            .unwrap_or_else(|_| AuditLog::in_the_log())),
+    }
+}

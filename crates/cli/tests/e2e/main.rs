@@ -1,0 +1,5 @@
+//! The real binary, on real files, through a real connection. One test binary keeps the build short.
+#![expect(clippy::disallowed_methods, reason = "tests lay out files and start the server")]
+
+mod reading;
+mod support;

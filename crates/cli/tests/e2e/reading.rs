@@ -1,0 +1,235 @@
+//! Files as people really save them, and files too large for one reply.
+
+use std::io::{Seek, SeekFrom, Write};
+
+use serde_json::json;
+
+use crate::support::{Answer, Client, Project, utf16};
+
+/// Every page of a call, by its `Next:` lines.
+fn pages(client: &mut Client, tool: &str, arguments: serde_json::Value) -> Vec<Answer> {
+    let first = client.ok(tool, arguments);
+    std::iter::successors(Some(first), |page| client.follow(page)).collect()
+}
+
+fn without_numbers(pages: &[Answer]) -> Vec<String> {
+    pages.iter().flat_map(Answer::body).map(|line| line.split_once('\t').unwrap().1.to_owned()).collect()
+}
+
+#[test]
+fn a_read_has_a_summary_a_fresh_fence_and_numbered_lines() {
+    let project = Project::with(&[("a.py", "import os\r\n\r\nprint(1)"), ("empty", "")]);
+    let mut client = project.serve(&[]);
+    let (first, second) =
+        (client.ok("read_file", json!({"path": "a.py"})), client.ok("read_file", json!({"path": "a.py"})));
+    let (summary, version) = first.summary().rsplit_once(' ').unwrap();
+    assert_eq!((summary, version.len()), ("a.py lines 1-3 of 3, crlf, version", 16));
+    assert_eq!(first.body(), ["1\timport os", "2\t", "3\tprint(1)"]);
+    assert_eq!(first.summary(), second.summary());
+    assert_ne!(first.text, second.text);
+    client.ok("read_file", json!({"path": "empty"})).assert_has("empty is empty");
+}
+
+#[test]
+fn versions_follow_content_and_differ_between_installations() {
+    let version =
+        |project: &Project| project.serve(&[]).ok("read_file", json!({"path": "a"})).summary().to_owned();
+    let (one, other) = (Project::with(&[("a", "x")]), Project::with(&[("a", "x")]));
+    let before = version(&one);
+    assert_eq!(before, version(&one));
+    assert_ne!(before, version(&other));
+    one.write("a", "y");
+    assert_ne!(before, version(&one));
+}
+
+#[test]
+fn ranges_count_from_either_end() {
+    let project = Project::with(&[("a", "1\n2\n3\n4\n5\n")]);
+    let mut client = project.serve(&[]);
+    for (range, lines) in [
+        (json!({"start_line": 2, "end_line": 3}), "23"),
+        (json!({"start_line": -2}), "45"),
+        (json!({"start_line": -99, "end_line": -4}), "12"),
+        (json!({"start_line": 5, "end_line": 99}), "5"),
+    ] {
+        let mut arguments = range;
+        arguments["path"] = json!("a");
+        assert_eq!(without_numbers(&pages(&mut client, "read_file", arguments)).concat(), lines);
+    }
+    assert!(
+        client
+            .fails("invalid_argument", "read_file", json!({"path": "a", "start_line": 6}))
+            .contains("has 5 lines")
+    );
+    client.fails("invalid_argument", "read_file", json!({"path": "a", "start_line": 0}));
+    client.fails("invalid_argument", "read_file", json!({"path": "a", "start_line": 3, "end_line": 2}));
+}
+
+#[test]
+fn every_way_of_saving_reads_and_searches_alike() {
+    let text = format!("import é\n{}last 𝄞 word\n", "a line of filler\n".repeat(30_000));
+    let big_endian: Vec<u8> = utf16(&text).chunks(2).flat_map(|unit| [unit[1], unit[0]]).collect();
+    let project = Project::new();
+    let forms = [
+        text.clone().into(),
+        format!("\u{feff}{text}").into(),
+        text.replace('\n', "\r\n").into(),
+        utf16(&text),
+        big_endian,
+    ];
+    forms
+        .iter()
+        .enumerate()
+        .for_each(|(index, bytes): (_, &Vec<u8>)| project.write(format!("{index}/f.txt"), bytes));
+    let mut client = project.serve(&[]);
+    for is_indexed in [false, true] {
+        if is_indexed {
+            client.wait_for_index();
+        }
+        for index in 0..forms.len() {
+            let path = format!("{index}/f.txt");
+            assert_eq!(client.ok("read_file", json!({"path": path, "end_line": 1})).body(), ["1\timport é"]);
+            assert_eq!(
+                client.ok("read_file", json!({"path": path, "start_line": -1})).body(),
+                ["30002\tlast 𝄞 word"]
+            );
+            let found = client.ok(
+                "search_text",
+                json!({"pattern": "^import É|word$", "regex": true, "path": index.to_string()}),
+            );
+            assert_eq!(found.body(), [&path, "1:1: import é", "30002:8: last 𝄞 word"]);
+        }
+    }
+}
+
+#[test]
+fn stray_bytes_are_read_searched_and_mentioned() {
+    let project = Project::new();
+    project.write("latin.txt", b"ol\xe9 needle\n");
+    project.write("nul.js", format!("const separator = '\0'; // needle\n{}", "let a = 1;\n".repeat(20)));
+    let mut client = project.serve(&[]);
+    client
+        .ok("read_file", json!({"path": "latin.txt"}))
+        .assert_has("some bytes are not UTF-8")
+        .assert_has("1\tol\u{fffd} needle");
+    client
+        .ok("search_text", json!({"pattern": "needle"}))
+        .assert_has("in 2 files; some bytes are not UTF-8")
+        .assert_has("1:5: ol");
+}
+
+#[test]
+fn characters_stay_whole_across_every_cut() {
+    let lines = ["é€𝄞".repeat(70_000), "€".repeat(300), "𝄞".to_owned()];
+    let project = Project::with(&[("wide.txt", &lines.join("\n"))]);
+    let mut client = project.serve(&["--max-result-bytes", "20001"]);
+    let pages = pages(&mut client, "read_file", json!({"path": "wide.txt"}));
+    assert!(pages.iter().all(|page| page.text.len() <= 20_001 && !page.text.contains("not UTF-8")));
+    assert_eq!(without_numbers(&pages).concat(), lines.concat());
+}
+
+#[test]
+fn pages_add_up_to_the_file() {
+    let lines: Vec<_> = (0..4000).map(|number| "x".repeat(number % 97)).collect();
+    let project = Project::with(&[("a.txt", &(lines.join("\n") + "\n"))]);
+    let pages = pages(&mut project.serve(&[]), "read_file", json!({"path": project.path("a.txt")}));
+    assert!(pages.len() > 5 && pages.iter().all(|page| page.text.len() <= 32 << 10));
+    assert_eq!(without_numbers(&pages), lines);
+    pages[0].assert_lacks(&project.root());
+}
+
+#[test]
+fn a_word_in_an_endless_line_is_found_and_read_in_place() {
+    for half in [2_500_000, 17 << 20] {
+        let project = Project::with(&[("min.js", &format!("{0}NEEDLE{0}NEEDLE\nNEEDLE", ".".repeat(half)))]);
+        let mut client = project.serve(&["--call-timeout", "100"]);
+        let found = client.ok("search_text", json!({"pattern": "NEEDLE", "case_sensitive": true}));
+        found
+            .assert_has("2 matching lines")
+            .assert_has(&format!("1:{}: ….", half + 1))
+            .assert_has(".NEEDLE.")
+            .assert_has("2:1: NEEDLE");
+        assert!(found.text.len() < 500);
+        client
+            .ok("read_file", json!({"path": "min.js", "start_column": half + 1}))
+            .assert_has("1\tNEEDLE...")
+            .assert_has("Next: ");
+    }
+}
+
+#[test]
+fn a_huge_log_gives_its_head_and_tail_without_being_read_whole() {
+    let project = Project::with(&[("big.log", &"first\n".repeat(20_000))]);
+    let mut log = std::fs::File::options().write(true).open(project.path("big.log")).unwrap();
+    log.seek(SeekFrom::Start(2 << 30)).and_then(|_| log.write_all(b"\nnear\nlast\n")).unwrap();
+    project.write(".ignore", "big.log");
+    let mut client = project.serve(&[]);
+    client
+        .ok("read_file", json!({"path": "big.log", "end_line": 10}))
+        .assert_has("lines 1-10 of 2.0 GiB")
+        .assert_lacks("version");
+    assert_eq!(
+        client.ok("read_file", json!({"path": "big.log", "start_line": -2})).body(),
+        ["-2\tnear", "-1\tlast"]
+    );
+}
+
+#[test]
+fn images_return_as_images_and_other_binaries_are_refused() {
+    let project = Project::with(&[("fake.gif", "GIF89a is how this text begins")]);
+    project.write("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01");
+    project.write("a.bin", b"\0\x01\x02needle");
+    let mut client = project.serve(&[]);
+    assert_eq!(
+        client.ok("read_file", json!({"path": "a.png"})).result["content"][1]["mimeType"],
+        "image/png"
+    );
+    client.ok("read_file", json!({"path": "fake.gif"})).assert_has("1\tGIF89a");
+    client.fails("binary_file", "read_file", json!({"path": "a.bin"}));
+    client.ok("search_text", json!({"pattern": "needle"})).assert_has("0 matching lines");
+}
+
+#[test]
+fn several_files_share_one_budget_and_fail_one_by_one() {
+    let project = Project::with(&[
+        ("big.rs", &"a long line of source\n".repeat(5000)),
+        ("small.rs", "one\n"),
+        (".env", "X=1"),
+    ]);
+    (0..300).for_each(|number| project.write(format!("many/{number:03}.md"), "text\n".repeat(50)));
+    let mut client = project.serve(&[]);
+    let answer = client.ok("read_files", json!({"paths": ["big.rs", "nope.rs", ".env", "small.rs"]}));
+    answer
+        .assert_has("2 files read; 1 cut")
+        .assert_has("== not_found: nope.rs")
+        .assert_has("== access_denied: .env")
+        .assert_has("1\tone");
+    assert!((30 << 10..=32 << 10).contains(&answer.text.len()));
+    assert!(client.follow(&answer).unwrap().summary().starts_with("big.rs lines"));
+    let pages = pages(&mut client, "read_files", json!({"glob": "*.md"}));
+    assert_eq!(
+        pages.iter().flat_map(Answer::body).filter(|line| line.contains("lines 1-50 of 50")).count(),
+        300
+    );
+    client.fails("invalid_argument", "read_files", json!({}));
+}
+
+#[test]
+fn file_info_gives_facts_and_published_hashes() {
+    let project = Project::with(&[("abc", "abc")]);
+    project.link("alias", "abc");
+    let mut client = project.serve(&[]);
+    client
+        .ok("file_info", json!({"path": "alias"}))
+        .assert_has("alias: link to abc, file, 3 bytes, 1 line, utf-8")
+        .assert_has("mode 06");
+    client.ok("file_info", json!({"path": "."})).assert_has(".: directory");
+    for (hash, start) in [
+        ("md5", "900150983cd2"),
+        ("sha1", "a9993e364706"),
+        ("sha256", "ba7816bf8f01"),
+        ("sha512", "ddaf35a19361"),
+    ] {
+        client.ok("file_info", json!({"path": "abc", "hash": hash})).assert_has(&format!("{hash} {start}"));
+    }
+}

@@ -1,0 +1,70 @@
+//! What a running tool knows of its call.
+
+use std::time::Instant;
+
+use paddock_core::Control;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::principal::Principal;
+
+/// Set aside for the summary, the fence and the next call's own words.
+const FRAME_BYTES: usize = 420;
+
+pub struct Call<'a> {
+    pub(crate) principal: &'a Principal,
+    pub(crate) tool: &'static str,
+    pub(crate) arguments: &'a Value,
+    pub(crate) argument_bytes: usize,
+    pub(crate) budget: usize,
+    pub(crate) deadline: Instant,
+    pub(crate) client: &'a dyn Control,
+}
+
+impl Call<'_> {
+    pub fn principal(&self) -> &Principal {
+        self.principal
+    }
+
+    /// The bytes that the result's body may take. A tool shrinks its result to this, by kind, and says how to
+    /// get the rest; what still overflows, the exit cuts.
+    pub fn room(&self) -> usize {
+        // The summary and the next call may each repeat the arguments.
+        self.budget.saturating_sub(FRAME_BYTES + 2 * self.argument_bytes).max(self.budget / 4)
+    }
+
+    /// This call again, with the arguments in `changes` replaced, or removed where they are null. A tool that
+    /// takes a path passes its logical form, since the caller's may be a host path.
+    pub fn again_with(&self, changes: Value) -> NextCall {
+        let mut arguments = self.arguments.clone();
+        if let (Some(arguments), Value::Object(changes)) = (arguments.as_object_mut(), changes) {
+            arguments.extend(changes);
+        }
+        NextCall::new(self.tool, arguments)
+    }
+}
+
+impl Control for Call<'_> {
+    fn should_stop(&self) -> bool {
+        self.client.should_stop() || Instant::now() >= self.deadline
+    }
+
+    fn progress(&self, done: u64, total: Option<u64>) {
+        self.client.progress(done, total);
+    }
+}
+
+// The exact call that gets what a result left out: a tool's name, a space, and its arguments as JSON.
+#[derive(Clone, Debug, JsonSchema, Serialize)]
+pub struct NextCall(pub(crate) String);
+
+impl NextCall {
+    /// Null arguments are left out.
+    pub fn new(tool: &str, mut arguments: Value) -> Self {
+        if let Some(arguments) = arguments.as_object_mut() {
+            arguments.retain(|_, value| !value.is_null());
+        }
+        Self(format!("{tool} {arguments}"))
+    }
+}

@@ -1,0 +1,24 @@
+//! What a tool is, which tools a caller has, and the one pipeline that every call takes.
+//!
+//! The engine knows nothing of the protocol or of any particular tool.
+
+mod arguments;
+mod audit;
+mod call;
+mod exit;
+mod pipeline;
+mod principal;
+mod profile;
+mod rate_limit;
+mod registry;
+mod schema;
+mod tool;
+
+pub use audit::AuditLog;
+pub use call::{Call, NextCall};
+pub use exit::{Image, Reply, Verdict};
+pub use pipeline::{Engine, Limits, UnknownTool};
+pub use principal::Principal;
+pub use profile::{Profile, Toolset, Toolsets};
+pub use registry::{RegisteredTool, Registry};
+pub use tool::{Budget, Effect, Render, Rendered, Tool};

@@ -1,0 +1,31 @@
+//! Calls a second, for each principal, with a burst of one second's worth.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use governor::clock::Clock;
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use paddock_core::{Code, Control, Result};
+
+use crate::principal::Principal;
+
+pub struct RateLimit(DefaultKeyedRateLimiter<String>);
+
+impl RateLimit {
+    pub fn new(per_second: NonZeroU32) -> Self {
+        Self(RateLimiter::keyed(Quota::per_second(per_second)))
+    }
+
+    /// A local client is slowed down, since it has nowhere else to go.
+    pub fn admit(&self, principal: &Principal, client: &dyn Control) -> Result<()> {
+        while let Err(refusal) = self.0.check_key(&principal.name) {
+            if client.should_stop() {
+                return Err(
+                    Code::RateLimited.because("too many calls at once. Wait a moment and call again.")
+                );
+            }
+            std::thread::sleep(refusal.wait_time_from(self.0.clock().now()).min(Duration::from_millis(50)));
+        }
+        Ok(())
+    }
+}

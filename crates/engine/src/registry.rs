@@ -1,0 +1,70 @@
+//! The tools that a server has, each bound to the authority that it was handed.
+
+use std::sync::{Arc, LazyLock};
+
+use paddock_core::{Code, Failure, Result};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::call::Call;
+use crate::profile::{Toolset, Toolsets};
+use crate::schema;
+use crate::tool::{Budget, Effect, Render, Rendered, Tool};
+
+/// Takes whether the structured result is wanted.
+type Run = dyn Fn(&Call, bool) -> Result<(Rendered, Option<Value>)> + Send + Sync;
+
+pub struct RegisteredTool {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub toolset: Toolset,
+    pub effect: Effect,
+    pub input_schema: LazyLock<Value>,
+    pub output_schema: LazyLock<Value>,
+    pub(crate) budget: Budget,
+    pub(crate) most_argument_bytes: usize,
+    pub(crate) run: Box<Run>,
+}
+
+pub struct Registry {
+    active: Toolsets,
+    pub(crate) tools: Vec<RegisteredTool>,
+    /// Tools outside the active toolsets, to explain why they cannot be called.
+    pub(crate) inactive: Vec<(&'static str, Toolset)>,
+}
+
+impl Registry {
+    pub fn new(active: Toolsets) -> Self {
+        Self { active, tools: Vec::new(), inactive: Vec::new() }
+    }
+
+    /// Tools are listed in the order in which they are added.
+    pub fn add<T: Tool>(&mut self, needs: &Arc<T::Needs>) {
+        if !self.active.contains(T::TOOLSET) {
+            return self.inactive.push((T::NAME, T::TOOLSET));
+        }
+        let needs = needs.clone();
+        let run = move |call: &Call, is_structured: bool| {
+            let input = T::Input::deserialize(call.arguments).map_err(|error| {
+                Code::InvalidArgument.because(format!("{error}. Correct it and call again."))
+            })?;
+            let output = T::run(&needs, input, call)?;
+            let structured = is_structured
+                .then(|| serde_json::to_value(&output))
+                .transpose()
+                .map_err(Failure::internal)?;
+            Ok((output.render(), structured))
+        };
+        self.tools.push(RegisteredTool {
+            name: T::NAME,
+            description: T::DESCRIPTION,
+            toolset: T::TOOLSET,
+            effect: T::EFFECT,
+            input_schema: LazyLock::new(schema::for_input::<T::Input>),
+            output_schema: LazyLock::new(schema::for_output::<T::Output>),
+            budget: T::BUDGET,
+            most_argument_bytes: T::MOST_ARGUMENT_BYTES,
+            run: Box::new(run),
+        });
+    }
+}

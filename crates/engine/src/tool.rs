@@ -1,0 +1,90 @@
+//! A tool is defined once. Its schemas, annotations, listing and reference entry derive from this.
+
+use paddock_core::Result;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::call::{Call, NextCall};
+use crate::exit::Image;
+use crate::profile::Toolset;
+
+pub trait Tool: 'static {
+    const NAME: &'static str;
+    /// Says when to use the tool. Every byte is paid for in every conversation.
+    const DESCRIPTION: &'static str;
+    const TOOLSET: Toolset;
+    const EFFECT: Effect;
+    const BUDGET: Budget = Budget::Usual;
+    /// Larger arguments are refused before they are parsed.
+    const MOST_ARGUMENT_BYTES: usize = 16 << 10;
+
+    /// All the authority that the tool has.
+    type Needs: Send + Sync + 'static;
+    /// Its fields' doc comments are the parameters' descriptions.
+    type Input: DeserializeOwned + JsonSchema;
+    /// The structured result, complete in itself.
+    type Output: Serialize + JsonSchema + Render;
+
+    /// Text from a file is redacted where it is read, since only there is its context known.
+    fn run(needs: &Self::Needs, input: Self::Input, call: &Call) -> Result<Self::Output>;
+}
+
+/// What a call can do. Hosts approve calls by this, so it states the worst case.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct Effect {
+    pub read_only: bool,
+    pub destructive: bool,
+    pub idempotent: bool,
+    pub open_world: bool,
+}
+
+impl Effect {
+    pub const READS: Self = Self { read_only: true, destructive: false, idempotent: true, open_world: false };
+}
+
+/// How large a result may be, unless the operator sets one size for all.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Budget {
+    Usual,
+    Reading,
+}
+
+pub trait Render {
+    fn render(self) -> Rendered;
+}
+
+/// A result on its way to the exit, which redacts, bounds and fences it.
+#[derive(Default)]
+pub struct Rendered {
+    pub(crate) summary: String,
+    pub(crate) body: String,
+    pub(crate) is_untrusted: bool,
+    pub(crate) next: Option<NextCall>,
+    pub(crate) image: Option<Image>,
+}
+
+impl Rendered {
+    /// The first line.
+    pub fn summary(summary: impl Into<String>) -> Self {
+        Self { summary: summary.into(), ..Self::default() }
+    }
+
+    /// Lines in Paddock's or the operator's own words.
+    pub fn trusted(self, body: String) -> Self {
+        Self { body, is_untrusted: false, ..self }
+    }
+
+    /// Lines that someone else wrote, file names included.
+    pub fn untrusted(self, body: String) -> Self {
+        Self { body, is_untrusted: true, ..self }
+    }
+
+    pub fn next(self, next: Option<NextCall>) -> Self {
+        Self { next, ..self }
+    }
+
+    pub fn image(self, image: Image) -> Self {
+        Self { image: Some(image), ..self }
+    }
+}

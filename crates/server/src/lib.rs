@@ -1,0 +1,5 @@
+//! Binds the engine to the protocol.
+
+mod service;
+
+pub use service::Server;

@@ -1,0 +1,6 @@
+//! One folder for each toolset, one file for each tool. A tool can touch only what it is handed.
+
+mod digest;
+mod page;
+pub mod read;
+pub mod utility;

@@ -1,0 +1,70 @@
+//! One line of a listing.
+
+use std::fmt;
+
+use paddock_workspace::{Kind, Standing};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Clone, Copy, Eq, JsonSchema, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum EntryKind {
+    File,
+    Directory,
+    Link,
+    Special,
+}
+
+impl From<Kind> for EntryKind {
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::File => Self::File,
+            Kind::Folder => Self::Directory,
+            Kind::Link => Self::Link,
+            Kind::Special => Self::Special,
+        }
+    }
+}
+
+#[derive(JsonSchema, Serialize)]
+pub struct ListedEntry {
+    pub path: String,
+    pub kind: EntryKind,
+    /// denied or unreadable
+    pub flag: Option<&'static str>,
+    /// For a folder whose entries did not fit: how many it has.
+    pub entries: Option<usize>,
+}
+
+impl ListedEntry {
+    pub fn new(path: String, kind: Kind, standing: Standing) -> Self {
+        let flag = match standing {
+            Standing::Denied => Some("denied"),
+            Standing::Unreadable => Some("unreadable"),
+            Standing::Served | Standing::Ignored => None,
+        };
+        Self { path, kind: kind.into(), flag, entries: None }
+    }
+
+    /// The most bytes that its line can take.
+    pub fn cost(&self) -> usize {
+        self.path.len() + if self.kind == EntryKind::File && self.flag.is_none() { 1 } else { 20 }
+    }
+}
+
+impl fmt::Display for ListedEntry {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.path)?;
+        match (self.flag, self.kind, self.entries) {
+            (Some(flag), ..) => writeln!(formatter, " [{flag}]"),
+            (_, EntryKind::Link | EntryKind::Special, _) => writeln!(formatter, " [{}]", self.kind),
+            (.., Some(count)) => writeln!(formatter, " [{}]", paddock_core::counted(count, "entry")),
+            _ => writeln!(formatter),
+        }
+    }
+}
+
+pub fn lines(entries: &[ListedEntry]) -> String {
+    entries.iter().map(ListedEntry::to_string).collect()
+}

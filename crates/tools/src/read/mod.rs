@@ -1,0 +1,34 @@
+//! Tools that look at the roots' files.
+
+mod entry;
+mod excerpt;
+mod file_info;
+mod list_directory;
+mod read_file;
+mod read_files;
+mod search_files;
+mod search_text;
+mod skipped;
+mod workspace_roots;
+
+use std::sync::Arc;
+
+use paddock_engine::Registry;
+use paddock_search::Search;
+use paddock_workspace::Workspace;
+
+/// The authority of a read tool. Nothing in it can write to a root.
+pub struct Files {
+    pub workspace: Arc<Workspace>,
+    pub search: Arc<Search>,
+}
+
+pub fn register(registry: &mut Registry, files: &Arc<Files>) {
+    registry.add::<workspace_roots::WorkspaceRoots>(files);
+    registry.add::<list_directory::ListDirectory>(files);
+    registry.add::<file_info::FileInfo>(files);
+    registry.add::<read_file::ReadFile>(files);
+    registry.add::<read_files::ReadFiles>(files);
+    registry.add::<search_files::SearchFiles>(files);
+    registry.add::<search_text::SearchText>(files);
+}

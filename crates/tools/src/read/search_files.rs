@@ -1,0 +1,104 @@
+use paddock_core::{Result, counted};
+use paddock_engine::{Call, Effect, NextCall, Render, Rendered, Tool, Toolset};
+use paddock_search::{NamePattern, NameQuery};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Files;
+use super::entry::{self, ListedEntry};
+use super::skipped::{self, search_again};
+use crate::page::fitting;
+
+pub struct SearchFiles;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
+    #[schemars(length(min = 1))]
+    pattern: String,
+    path: Option<String>,
+    kind: Option<WantedKind>,
+    #[serde(default)]
+    case_sensitive: bool,
+    #[serde(default)]
+    include_ignored: bool,
+    #[schemars(range(min = 1))]
+    limit: Option<usize>,
+    #[serde(default)]
+    offset: usize,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum WantedKind {
+    File,
+    Directory,
+    All,
+}
+
+#[derive(JsonSchema, Serialize)]
+pub struct Output {
+    matches: Vec<ListedEntry>,
+    more: bool,
+    incomplete: bool,
+    /// What a search that found nothing looked at and passed over.
+    note: Option<String>,
+    next: Option<NextCall>,
+}
+
+impl Tool for SearchFiles {
+    const NAME: &'static str = "search_files";
+    const DESCRIPTION: &'static str =
+        "Finds files and folders by a part of their path, or by a glob such as src/**/*.ts.";
+    const TOOLSET: Toolset = Toolset::Read;
+    const EFFECT: Effect = Effect::READS;
+    type Needs = Files;
+    type Input = Input;
+    type Output = Output;
+
+    fn run(files: &Files, input: Input, call: &Call) -> Result<Output> {
+        let limit = input.limit.unwrap_or(50).min(call.room() / 2);
+        let query = NameQuery {
+            pattern: NamePattern::new(&input.pattern, input.case_sensitive)?,
+            folders: match input.kind {
+                Some(WantedKind::File) => Some(false),
+                Some(WantedKind::Directory) => Some(true),
+                Some(WantedKind::All) | None => None,
+            },
+            include_ignored: input.include_ignored,
+            wanted: input.offset.saturating_add(limit + 1),
+        };
+        let scopes = files.workspace.scopes(input.path.as_deref())?;
+        let found = files.search.names(&scopes, &query, call);
+        let entries = found
+            .matches
+            .into_iter()
+            .skip(input.offset)
+            .map(|found| ListedEntry::new(found.path, found.kind, found.standing));
+        let (matches, more) = fitting(entries, limit, call.room(), ListedEntry::cost);
+        let changes = match found.skipped {
+            Some(skipped) if skipped.ignored > 0 => Some(json!({"include_ignored": true})),
+            _ => more.then(|| json!({"offset": input.offset + matches.len()})),
+        };
+        let next = changes.map(|changes| search_again(call, &scopes, changes));
+        Ok(Output {
+            matches,
+            more,
+            incomplete: found.is_incomplete,
+            note: found.skipped.as_ref().map(skipped::describe),
+            next,
+        })
+    }
+}
+
+impl Render for Output {
+    fn render(self) -> Rendered {
+        let summary = [
+            &counted(self.matches.len(), "matching path")[..],
+            if self.more { "; there are more" } else { "" },
+            &self.note.map_or(String::new(), |note| format!("; {note}")),
+            if self.incomplete { skipped::INCOMPLETE } else { "" },
+        ];
+        Rendered::summary(summary.concat()).untrusted(entry::lines(&self.matches)).next(self.next)
+    }
+}

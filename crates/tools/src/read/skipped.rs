@@ -1,0 +1,40 @@
+//! The words in which both searches say what an answer does not cover.
+
+use paddock_core::counted;
+use paddock_engine::{Call, NextCall};
+use paddock_search::Skipped;
+use paddock_workspace::Location;
+use serde_json::Value;
+
+pub const INCOMPLETE: &str = "; incomplete: time ran out, so narrow it with path";
+
+pub fn describe(skipped: &Skipped) -> String {
+    let passed_over = [
+        (skipped.ignored, "ignored entry"),
+        (skipped.denied, "denied entry"),
+        (skipped.links, "link"),
+        (skipped.unreadable, "unreadable folder"),
+    ];
+    let parts: Vec<_> = passed_over
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, noun)| counted(*count, noun))
+        .collect();
+    let mut text = format!("searched {}", counted(skipped.searched_files, "file"));
+    if !parts.is_empty() {
+        text += &format!(", skipped {}", parts.join(", "));
+    }
+    if skipped.ignored > 0 {
+        text += "; include_ignored searches ignored files too";
+    }
+    text
+}
+
+/// The same search with `changes`, and its `path` in logical form.
+pub fn search_again(call: &Call, scopes: &[Location], mut changes: Value) -> NextCall {
+    changes["path"] = match scopes {
+        [only] if only.shown() != "." => only.shown().into(),
+        _ => Value::Null,
+    };
+    call.again_with(changes)
+}
