@@ -20,20 +20,30 @@ macro_rules! codes {
 
 codes! {
     AccessDenied => "access_denied",
+    AlreadyExists => "already_exists",
     BadPattern => "bad_pattern",
     BinaryFile => "binary_file",
     Cancelled => "cancelled",
+    ConfirmationDeclined => "confirmation_declined",
+    ConfirmationRequired => "confirmation_required",
+    ContentConflict => "content_conflict",
+    GitFailed => "git_failed",
+    GitUnavailable => "git_unavailable",
     InternalError => "internal_error",
     InvalidArgument => "invalid_argument",
     IoError => "io_error",
     NotADirectory => "not_a_directory",
     NotAFile => "not_a_file",
+    NotARepository => "not_a_repository",
     NotFound => "not_found",
+    OccurrenceMismatch => "occurrence_mismatch",
     OutsideRoot => "outside_root",
+    ParseError => "parse_error",
     RateLimited => "rate_limited",
     RootUnavailable => "root_unavailable",
     TimedOut => "timed_out",
     TooLarge => "too_large",
+    UnknownRevision => "unknown_revision",
 }
 
 impl Code {

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::client::Client;
 use crate::principal::Principal;
 
 /// Set aside for the summary, the fence and the next call's own words.
@@ -19,7 +20,7 @@ pub struct Call<'a> {
     pub(crate) argument_bytes: usize,
     pub(crate) budget: usize,
     pub(crate) deadline: Instant,
-    pub(crate) client: &'a dyn Control,
+    pub(crate) client: &'a dyn Client,
 }
 
 impl Call<'_> {

@@ -5,7 +5,9 @@
 mod arguments;
 mod audit;
 mod call;
+mod client;
 mod exit;
+mod other_requests;
 mod pipeline;
 mod principal;
 mod profile;
@@ -16,6 +18,7 @@ mod tool;
 
 pub use audit::AuditLog;
 pub use call::{Call, NextCall};
+pub use client::{Client, Consent, Question};
 pub use exit::{Image, Reply, Verdict};
 pub use pipeline::{Engine, Limits, UnknownTool};
 pub use principal::Principal;

@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use paddock_core::{Code, Control, Failure, Result, byte_size};
+use paddock_core::{Code, Failure, Result, byte_size};
 use paddock_screen::{Syntax, redact};
 use serde_json::Value;
 use strum::VariantArray;
@@ -15,6 +15,7 @@ use strum::VariantArray;
 use crate::arguments::conform;
 use crate::audit::AuditLog;
 use crate::call::Call;
+use crate::client::Client;
 use crate::exit::{self, Reply, Verdict};
 use crate::principal::Principal;
 use crate::profile::{Profile, Toolset, Toolsets};
@@ -30,13 +31,13 @@ pub struct Limits {
 }
 
 pub struct Engine {
-    registry: Registry,
-    limits: Limits,
+    pub(crate) registry: Registry,
+    pub(crate) limits: Limits,
     is_structured: bool,
-    rate_limit: RateLimit,
-    audit: AuditLog,
+    pub(crate) rate_limit: RateLimit,
+    pub(crate) audit: AuditLog,
     /// Starts at random, so that servers which share a log do not share ids.
-    next_request: AtomicU64,
+    pub(crate) next_request: AtomicU64,
 }
 
 /// The tool does not exist, or belongs to this toolset, which is not active.
@@ -75,7 +76,7 @@ impl Engine {
         principal: &Principal,
         name: &str,
         arguments: &str,
-        client: &dyn Control,
+        client: &dyn Client,
     ) -> Result<Reply, UnknownTool> {
         let began = Instant::now();
         let request = format!("{:016x}", self.next_request.fetch_add(1, Ordering::Relaxed));

@@ -57,6 +57,12 @@ impl Service for Server {
 
 struct Client<'a>(&'a Request);
 
+impl paddock_engine::Client for Client<'_> {
+    fn consent(&self, _question: &paddock_engine::Question) -> paddock_engine::Consent {
+        paddock_engine::Consent::CannotAsk
+    }
+}
+
 impl Control for Client<'_> {
     fn should_stop(&self) -> bool {
         self.0.is_cancelled()

@@ -1,13 +1,16 @@
 //! The suites, one file each. To add one, write its `run` and give it a row in `SUITES`.
 
 mod call;
+mod changes;
 mod cold;
 mod edit;
+mod git;
 mod index;
 mod names;
 mod read;
 mod regex;
 mod start;
+mod symbols;
 mod text;
 
 use anyhow::Result;
@@ -39,5 +42,8 @@ pub const SUITES: &[Suite] = &[
         quick: true,
         run: read::run,
     },
+    Suite { name: "symbols", about: "definitions of a name", quick: false, run: symbols::run },
+    Suite { name: "git", about: "status, log, diff, show and blame", quick: false, run: git::run },
+    Suite { name: "changes", about: "edits and renames across files", quick: false, run: changes::run },
     Suite { name: "edit", about: "searches straight after an edit", quick: false, run: edit::run },
 ];

@@ -4,6 +4,7 @@ mod call;
 mod index;
 mod serve;
 mod tools;
+mod undo;
 
 use std::process::ExitCode;
 
@@ -43,6 +44,8 @@ enum Command {
     Tools(tools::Tools),
     /// Builds the roots' search index now
     Index(index::Index),
+    /// Lists or reverts the assistant's changes
+    Undo(undo::Undo),
 }
 
 impl CommandLine {
@@ -53,6 +56,7 @@ impl CommandLine {
             Some(Command::Call(command)) => command.run(before),
             Some(Command::Tools(command)) => command.run(before),
             Some(Command::Index(command)) => command.run(before),
+            Some(Command::Undo(command)) => command.run(before),
             None if self.list_tools => tools::Tools::default().run(before),
             None if std::env::args_os().len() == 1 && terminal::is_attended() => {
                 Ok(Self::command().print_help().map(|()| ExitCode::SUCCESS)?)

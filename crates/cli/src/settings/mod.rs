@@ -47,10 +47,20 @@ definition::settings! {
     "Limits" {
         /// The size of any result. Without it: 32 KiB for reads, 12 KiB otherwise
         max_result_bytes "BYTES": Option<Within<512, { 1 << 20 }>>,
+        /// The most text that one call may write
+        workspace_max_write_bytes "BYTES": Within<1, { 5 << 20 }> = "1048576",
+        /// The largest file that is served as a resource
+        workspace_max_resource_bytes "BYTES": Within<1, { 5 << 20 }> = "1048576",
         /// Tool calls a second, for each principal
         rate_limit "N": Within<1, 1_000_000_000> = "1000",
         /// How long a tool call may take
         call_timeout "SECONDS": Seconds = "15",
+    }
+    "Writes and commands" {
+        /// Asks the person before each change to files
+        workspace_write_confirmation "": bool = "false",
+        /// Lets tools write one of the protected files, such as .vscode/settings.json
+        unprotect "NAME": Vec<String>,
     }
     "Operation" {
         /// off checks files' stamps at each search in place of watching for changes

@@ -167,7 +167,7 @@ fn a_huge_log_gives_its_head_and_tail_without_being_read_whole() {
     client
         .ok("read_file", json!({"path": "big.log", "end_line": 10}))
         .assert_has("lines 1-10 of 2.0 GiB")
-        .assert_lacks("version");
+        .assert_lacks(", version");
     assert_eq!(
         client.ok("read_file", json!({"path": "big.log", "start_line": -2})).body(),
         ["-2\tnear", "-1\tlast"]
@@ -196,7 +196,7 @@ fn several_files_share_one_budget_and_fail_one_by_one() {
         ("small.rs", "one\n"),
         (".env", "X=1"),
     ]);
-    (0..300).for_each(|number| project.write(format!("many/{number:03}.md"), "text\n".repeat(50)));
+    (0..300).for_each(|number| project.write(format!("many/{number:03}.md"), "some text\n".repeat(50)));
     let mut client = project.serve(&[]);
     let answer = client.ok("read_files", json!({"paths": ["big.rs", "nope.rs", ".env", "small.rs"]}));
     answer

@@ -1,5 +1,6 @@
 //! Tools that look at the roots' files.
 
+mod data;
 mod entry;
 mod excerpt;
 mod file_info;
@@ -23,6 +24,12 @@ pub struct Files {
     pub search: Arc<Search>,
 }
 
+impl Files {
+    pub fn new(workspace: Arc<Workspace>, search: Arc<Search>) -> Self {
+        Self { workspace, search }
+    }
+}
+
 pub fn register(registry: &mut Registry, files: &Arc<Files>) {
     registry.add::<workspace_roots::WorkspaceRoots>(files);
     registry.add::<list_directory::ListDirectory>(files);
@@ -31,4 +38,5 @@ pub fn register(registry: &mut Registry, files: &Arc<Files>) {
     registry.add::<read_files::ReadFiles>(files);
     registry.add::<search_files::SearchFiles>(files);
     registry.add::<search_text::SearchText>(files);
+    data::register(registry, files);
 }

@@ -127,9 +127,9 @@ impl Tool for ReadFiles {
     }
 }
 
-/// About what the whole file takes once its lines are numbered.
+/// Enough for the whole file once its lines are numbered, unless they are very short.
 fn need(found: &Result<Location>) -> usize {
-    found.as_ref().map_or(0, |found| (found.stat().stamp.size as usize).saturating_mul(5) / 4 + 16)
+    found.as_ref().map_or(0, |found| (found.stat().stamp.size as usize).saturating_mul(2) + 16)
 }
 
 impl Render for Output {

@@ -1,5 +1,8 @@
 //! Builds the parts from the configuration, and hands each toolset its authority.
 
+mod changes;
+mod git;
+
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -33,6 +36,8 @@ pub fn assemble(configuration: &Configuration, upkeep: Upkeep) -> Result<Parts> 
 
     let mut registry = Registry::new(toolsets);
     paddock_tools::read::register(&mut registry, &files);
+    git::register(&mut registry, &files, configuration)?;
+    changes::register(&mut registry, &files, configuration)?;
     paddock_tools::utility::register(&mut registry);
 
     let limits = Limits {
@@ -71,7 +76,7 @@ pub fn files(configuration: &Configuration, upkeep: Upkeep) -> Result<Files> {
         .iter()
         .map(|root| RootSpec { read_only: root.read_only || !can_write, ..root.clone() });
     let workspace = Arc::new(Workspace::new(roots.collect(), &policy, VersionKey(key))?);
-    Ok(Files { search: Arc::new(Search::new(&workspace, &folders.cache, upkeep)), workspace })
+    Ok(Files::new(workspace.clone(), Arc::new(Search::new(&workspace, &folders.cache, upkeep))))
 }
 
 fn toolsets(configuration: &Configuration) -> Toolsets {

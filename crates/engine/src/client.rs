@@ -1,0 +1,33 @@
+//! The other end of a call.
+
+use paddock_core::{Control, Unattended};
+
+/// Says whether the call was cancelled, takes its progress, and puts questions to the person.
+pub trait Client: Control {
+    /// Never blocks. After [`Consent::Pending`] the tool fails at once, having changed nothing; the call is
+    /// made again from the start when the person has answered, and asks again.
+    fn consent(&self, question: &Question) -> Consent;
+}
+
+/// A yes-or-no question about something that a tool is about to do.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub struct Question {
+    /// What the person reads.
+    pub message: String,
+    /// Stands for the whole proposal. An answer counts only for the same one.
+    pub proposal: [u8; 32],
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Consent {
+    Given,
+    Refused,
+    Pending,
+    CannotAsk,
+}
+
+impl Client for Unattended {
+    fn consent(&self, _question: &Question) -> Consent {
+        Consent::CannotAsk
+    }
+}

@@ -1,0 +1,1 @@
+//! Requests other than tool calls, which share their limits, exit and audit.

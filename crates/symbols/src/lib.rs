@@ -1,0 +1,1 @@
+//! Paddock's symbols crate

@@ -1,0 +1,1 @@
+//! Tools that move, copy and delete.

@@ -1,0 +1,3 @@
+//! Read tools that interpret files.
+
+pub fn register(_registry: &mut paddock_engine::Registry, _files: &std::sync::Arc<super::Files>) {}
