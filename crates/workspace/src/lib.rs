@@ -20,6 +20,7 @@ pub use file::{OpenFile, Version, VersionKey};
 pub use handle::{Folder, Kind, Stamp, Stat};
 pub use ignoring::{Repository, changes_ignore_rules};
 pub use location::Location;
+pub use resolve::Resolved;
 pub use root::{Root, RootSpec};
 pub use walk::{Entry, Listing, Standing, Walk};
 pub use workspace::{Policy, SetupError, Workspace};

@@ -22,7 +22,7 @@ pub(crate) enum LastLink {
 }
 
 /// A path that passed the deny rules and holds no link. It may not exist.
-pub(crate) struct Resolved {
+pub struct Resolved {
     root: Arc<Root>,
     folder: Arc<Folder>,
     path: Vec<u8>,
@@ -96,7 +96,26 @@ fn denied(shown: &str, denial: Denial) -> Failure {
 }
 
 impl Resolved {
-    pub(crate) fn existing(self) -> Result<Location> {
+    pub fn root(&self) -> &Arc<Root> {
+        &self.root
+    }
+
+    /// With links resolved, and no trailing slash.
+    pub fn path(&self) -> &[u8] {
+        &self.path
+    }
+
+    /// The logical path, by the name that the caller used.
+    pub fn shown(&self) -> &str {
+        &self.shown
+    }
+
+    pub fn stat(&self) -> Option<&Stat> {
+        self.stat.as_ref()
+    }
+
+    /// Fails with `not_found` and near names.
+    pub fn existing(self) -> Result<Location> {
         match self.stat {
             Some(stat) => Ok(Location {
                 root: self.root,

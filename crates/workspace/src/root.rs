@@ -106,6 +106,11 @@ impl Root {
         &self.prefix
     }
 
+    /// Whether the deny rules cover `path`, going by its name alone.
+    pub fn denies(&self, path: &[u8], is_folder: bool) -> bool {
+        self.deny.check(path, is_folder).is_some()
+    }
+
     /// The path as replies print it and tools accept it.
     pub fn show(&self, path: &[u8]) -> String {
         match [&self.prefix, &*path::escape(path)].concat() {

@@ -9,7 +9,7 @@ use paddock_core::{Code, Failure, Result};
 use crate::file::VersionKey;
 use crate::location::Location;
 use crate::path;
-use crate::resolve::{LastLink, resolve};
+use crate::resolve::{LastLink, Resolved, resolve};
 use crate::root::{Root, RootSpec, real_path};
 
 const MOST_ROOTS: usize = 64;
@@ -22,6 +22,8 @@ pub struct Policy {
     pub ignore: Vec<String>,
     /// Exact files to serve although a rule denies them.
     pub reveal: Vec<String>,
+    /// Protected files that may be written all the same.
+    pub unprotect: Vec<String>,
     /// Paddock's own files and folders, as absolute paths.
     pub own: Vec<PathBuf>,
 }
@@ -80,8 +82,13 @@ impl Workspace {
 
     /// Finds what `asked` names, following links that stay inside its root.
     pub fn locate(&self, asked: &str) -> Result<Location> {
+        self.locate_maybe(asked)?.existing()
+    }
+
+    /// Like [`Self::locate`], for a path that need not exist.
+    pub fn locate_maybe(&self, asked: &str) -> Result<Resolved> {
         let (root, path) = self.split(asked)?;
-        resolve(root, &path, LastLink::Follow)?.existing()
+        resolve(root, &path, LastLink::Follow)
     }
 
     /// Like [`Self::locate`], but where the last component is a link, finds the link.

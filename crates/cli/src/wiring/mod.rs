@@ -60,6 +60,7 @@ pub fn files(configuration: &Configuration, upkeep: Upkeep) -> Result<Files> {
         deny: settings.deny.iter().map(|glob| expand(glob.as_ref())).collect(),
         ignore: settings.ignore.clone(),
         reveal: settings.reveal.iter().map(|path| expand(path)).collect(),
+        unprotect: settings.unprotect.clone(),
         own: own
             .into_iter()
             .chain(named_audit_log(configuration)?.iter().flat_map(|log| paddock_store::LogFile::files(log)))
