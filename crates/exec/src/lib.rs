@@ -1,1 +1,5 @@
-//! Paddock's exec crate
+//! The only way to start a program.
+
+mod program;
+
+pub use program::{Exit, Program, Running};

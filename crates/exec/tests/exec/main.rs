@@ -1,0 +1,3 @@
+//! Real programs, started through the crate's public surface.
+
+mod program;
