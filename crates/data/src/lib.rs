@@ -1,1 +1,3 @@
-//! Paddock's data crate
+//! Interprets texts that it is handed, without showing their secrets or letting them be guessed.
+
+pub mod diff;

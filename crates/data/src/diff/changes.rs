@@ -1,0 +1,65 @@
+//! Finds the runs of lines that differ.
+
+use std::ops::Range;
+
+use imara_diff::{Algorithm, Diff, InternedInput};
+use paddock_core::Control;
+
+use super::lines;
+
+/// Myers' algorithm cannot be interrupted and is slower than linear, so it gets this many lines at a time.
+const WINDOW_LINES: usize = 100_000;
+
+/// Whole lines of the old text, and those that replace them, as ranges of bytes.
+pub struct Change {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
+}
+
+pub fn find(old: &[u8], new: &[u8], control: &dyn Control) -> Vec<Change> {
+    let start = lines::back(old, lines::common_prefix(old, new), 0);
+    let suffix = lines::common_suffix(&old[start..], &new[start..]);
+    let starts_line = |text: &[u8]| matches!(text[..text.len() - suffix], [] | [.., b'\n']);
+    let partial_lines = usize::from(!(starts_line(old) && starts_line(new)));
+    let tail = old.len() - lines::forward(old, old.len() - suffix, partial_lines);
+    let (old, new) = (&old[..old.len() - tail], &new[..new.len() - tail]);
+
+    let mut changes = Vec::new();
+    let (mut old_at, mut new_at) = (start, start);
+    while old_at < old.len() && new_at < new.len() && !control.should_stop() {
+        let old_end = lines::forward(old, old_at, WINDOW_LINES);
+        let new_end = lines::forward(new, new_at, WINDOW_LINES);
+        let is_last = old_end == old.len() && new_end == new.len();
+        let input = InternedInput::new(&old[old_at..old_end], &new[new_at..new_end]);
+        let mut diff = Diff::compute(Algorithm::Myers, &input);
+        diff.postprocess_lines(&input);
+        let (mut old_line, mut new_line) = (0, 0);
+        for (index, hunk) in diff.hunks().enumerate() {
+            // What follows the window may match its last lines better, so they are compared again.
+            if !is_last && index > 0 && hunk.before.start.max(hunk.after.start) as usize > WINDOW_LINES / 2 {
+                break;
+            }
+            changes.push(Change {
+                old: advance(old, &mut old_at, &mut old_line, hunk.before),
+                new: advance(new, &mut new_at, &mut new_line, hunk.after),
+            });
+        }
+        let (old_rest, new_rest) = (&old[old_at..], &new[new_at..]);
+        if old_rest == new_rest {
+            return changes;
+        }
+        let same = lines::back(old_rest, lines::common_prefix(old_rest, new_rest), 0);
+        (old_at, new_at) = (old_at + same, new_at + same);
+    }
+    if old_at < old.len() || new_at < new.len() {
+        changes.push(Change { old: old_at..old.len(), new: new_at..new.len() });
+    }
+    changes
+}
+
+/// The bytes of the `wanted` lines. Moves `at`, which is where `line` starts, to their end.
+fn advance(text: &[u8], at: &mut usize, line: &mut u32, wanted: Range<u32>) -> Range<usize> {
+    let start = lines::forward(text, *at, (wanted.start - *line) as usize);
+    (*at, *line) = (lines::forward(text, start, wanted.len()), wanted.end);
+    start..*at
+}
