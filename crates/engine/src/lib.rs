@@ -4,11 +4,14 @@
 
 mod arguments;
 mod audit;
+pub mod cache;
 mod call;
 mod client;
 mod exit;
+pub mod metrics;
 mod other_requests;
 mod pipeline;
+pub mod pool;
 mod principal;
 mod profile;
 mod rate_limit;

@@ -1,9 +1,12 @@
 //! One folder for each toolset, one file for each tool. A tool can touch only what it is handed.
 
+pub mod diagnostics;
 mod digest;
 pub mod edit;
+pub mod exec;
 pub mod git;
 pub mod manage;
+pub mod network;
 mod page;
 pub mod read;
 pub mod utility;

@@ -3,8 +3,11 @@
 mod call;
 mod changes;
 mod cold;
+mod commands;
 mod edit;
+mod fetch;
 mod git;
+mod http;
 mod index;
 mod names;
 mod read;
@@ -45,5 +48,8 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "symbols", about: "definitions of a name", quick: false, run: symbols::run },
     Suite { name: "git", about: "status, log, diff, show and blame", quick: false, run: git::run },
     Suite { name: "changes", about: "edits and renames across files", quick: false, run: changes::run },
+    Suite { name: "commands", about: "a command in the sandbox", quick: false, run: commands::run },
+    Suite { name: "http", about: "calls over HTTP", quick: false, run: http::run },
+    Suite { name: "fetch", about: "a page as Markdown", quick: false, run: fetch::run },
     Suite { name: "edit", about: "searches straight after an edit", quick: false, run: edit::run },
 ];

@@ -25,6 +25,8 @@ definition::settings! {
         profile "NAME": Vec<Profile>,
         /// Removes every tool that changes files or runs programs, whatever else is set
         read_only "": bool = "false",
+        /// Adds the tools that run commands
+        allow_exec "": bool = "false",
         /// Denies more paths to every tool; adds up across flags, environment and config
         deny "GLOB": Vec<String>,
         /// Serves one exact file that a rule denies; its secrets are still redacted
@@ -55,12 +57,52 @@ definition::settings! {
         rate_limit "N": Within<1, 1_000_000_000> = "1000",
         /// How long a tool call may take
         call_timeout "SECONDS": Seconds = "15",
+        /// How long a command may run
+        cmd_timeout "SECONDS": Seconds = "1800",
+        /// How long a command is waited for before its id is returned and it goes on
+        cmd_wait "SECONDS": Seconds = "45",
+        /// Threads for calls that compute. Without it: one for each core
+        worker_count "N": Option<Within<1, 1024>>,
+        /// Results that the computing tools may remember
+        cache_max_entries "N": Within<1, 1_000_000> = "1000",
+        /// How long such a result is remembered
+        cache_ttl_ms "MS": Within<1, 86_400_000> = "300000",
     }
     "Writes and commands" {
         /// Asks the person before each change to files
         workspace_write_confirmation "": bool = "false",
         /// Lets tools write one of the protected files, such as .vscode/settings.json
         unprotect "NAME": Vec<String>,
+        /// How commands are confined; basic is what the kernel gives without namespaces
+        sandbox "LEVEL": SandboxLevel = "full",
+        /// Lets commands use the network
+        sandbox_network "": bool = "false",
+        /// Lets commands read one more file or folder, or reach one more socket
+        sandbox_read "PATH": Vec<PathBuf>,
+        /// Lets commands write one more folder, such as a build cache
+        sandbox_write "PATH": Vec<PathBuf>,
+        /// Hands one of the server's environment variables to commands
+        pass_env "NAME": Vec<String>,
+    }
+    "Fetch" {
+        /// The only hosts that may be fetched, such as docs.rs or *.example.com; an empty list allows none
+        network_allow_host "HOST": Option<Vec<String>>,
+        /// Hosts that may not be fetched; wins over the allow list, and adds up across layers
+        network_deny_host "HOST": Vec<String>,
+        /// Refuses plain HTTP
+        network_https_only "": bool = "false",
+        /// The most of a page that is fetched
+        network_max_response_bytes "BYTES": Within<1, { 5 << 20 }> = "1048576",
+        /// How long a fetch may take
+        network_max_timeout_ms "MS": Within<1, 30_000> = "10000",
+        /// Keeps HTTPS replies in memory, and revalidates them at every use
+        network_cache "": bool = "false",
+        /// The size of that cache
+        network_cache_max_size_bytes "BYTES": Within<1, { 64 << 20 }> = "16777216",
+        /// The most replies in that cache
+        network_cache_max_entries "N": Within<1, 512> = "128",
+        /// How long a reply stays in that cache
+        network_cache_ttl_ms "MS": Within<1, 3_600_000> = "300000",
     }
     "Operation" {
         /// off checks files' stamps at each search in place of watching for changes
@@ -72,7 +114,15 @@ definition::settings! {
     }
 }
 
-choices!(Profile, Transport, Era, Watch, LogLevel);
+choices!(Profile, Transport, Era, SandboxLevel, Watch, LogLevel);
+
+#[derive(Clone, Copy, EnumString, Eq, PartialEq, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum SandboxLevel {
+    Full,
+    Basic,
+    Off,
+}
 
 #[derive(Clone, Copy, EnumString, Eq, PartialEq, VariantNames)]
 #[strum(serialize_all = "lowercase")]

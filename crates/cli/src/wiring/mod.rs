@@ -1,7 +1,10 @@
 //! Builds the parts from the configuration, and hands each toolset its authority.
 
 mod changes;
+mod commands;
 mod git;
+mod network;
+mod utilities;
 
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
@@ -38,7 +41,9 @@ pub fn assemble(configuration: &Configuration, upkeep: Upkeep) -> Result<Parts> 
     paddock_tools::read::register(&mut registry, &files);
     git::register(&mut registry, &files, configuration)?;
     changes::register(&mut registry, &files, configuration)?;
-    paddock_tools::utility::register(&mut registry);
+    commands::register(&mut registry, &files, configuration)?;
+    network::register(&mut registry, &files, configuration)?;
+    utilities::register(&mut registry, &files, configuration)?;
 
     let limits = Limits {
         result_bytes: settings.max_result_bytes.map(|bytes| bytes.0),
@@ -81,7 +86,11 @@ pub fn files(configuration: &Configuration, upkeep: Upkeep) -> Result<Files> {
 }
 
 fn toolsets(configuration: &Configuration) -> Toolsets {
-    Toolsets::of(&profiles(configuration), false, configuration.settings.read_only)
+    Toolsets::of(
+        &profiles(configuration),
+        configuration.settings.allow_exec,
+        configuration.settings.read_only,
+    )
 }
 
 fn named_audit_log(configuration: &Configuration) -> Result<Option<PathBuf>> {

@@ -2,10 +2,20 @@
 #![expect(clippy::disallowed_methods, reason = "tests lay out files and start the server")]
 
 mod changes;
+mod command_line;
+mod commands;
+mod confinement;
 mod confirmation;
 mod data;
+mod fetching;
+mod freshness;
 mod git;
+mod http;
 mod offers;
+mod pipeline;
 mod reading;
+mod searching;
+mod secrets;
 mod support;
 mod symbols;
+mod utilities;

@@ -1,0 +1,1 @@
+//! Paddock's compute crate
