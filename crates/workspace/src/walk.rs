@@ -1,5 +1,6 @@
 //! Lists a tree through handles, on all cores, in byte order of path. Links are listed and never followed.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
@@ -124,13 +125,23 @@ impl Root {
     }
 
     /// What a walk would say of each of `names` in the served folder `parent`; `None` for one that is gone.
-    pub fn entries(&self, top: &Folder, parent: &[u8], names: &[&[u8]]) -> Vec<Option<Entry>> {
+    /// The ignore rules are not read again for a path that `is_served_file` vouches for.
+    pub fn entries(
+        &self,
+        top: &Folder,
+        parent: &[u8],
+        names: &[&[u8]],
+        is_served_file: impl Fn(&[u8]) -> bool,
+    ) -> Vec<Option<Entry>> {
         let Ok(folder) = top.open_folder(parent) else { return vec![None; names.len()] };
-        let (above, verdict) = self.rules_above(top, parent);
-        let rules = self.ignoring.enter(self, &above, parent, verdict, &folder, &|_| true);
+        let rules = LazyCell::new(|| {
+            let (above, verdict) = self.rules_above(top, parent);
+            self.ignoring.enter(self, &above, parent, verdict, &folder, &|_| true)
+        });
         let entry = |name: &&[u8]| {
             let stat = folder.stat(name).ok()?;
-            let (mut entry, _) = self.judge(parent, name, stat.kind, Some(&rules));
+            let is_known = stat.kind == Kind::File && is_served_file(&[parent, name].concat());
+            let (mut entry, _) = self.judge(parent, name, stat.kind, (!is_known).then(|| &*rules));
             if entry.is_served_file() {
                 entry.stamp = stat.stamp;
             }

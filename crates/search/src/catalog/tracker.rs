@@ -148,7 +148,10 @@ impl Tracker {
                 continue;
             }
             let names: Vec<&[u8]> = names.iter().map(Vec::as_slice).collect();
-            for (name, entry) in std::iter::zip(&names, self.root.entries(&self.top, &parent, &names)) {
+            let is_served_file =
+                |path: &[u8]| self.snapshot.get(path).is_some_and(|entry| entry.is_served_file());
+            let entries = self.root.entries(&self.top, &parent, &names, is_served_file);
+            for (name, entry) in std::iter::zip(&names, entries) {
                 let as_file = [&parent[..], name].concat();
                 let as_folder = path::with_slash(&as_file);
                 let (file, folder) = match entry {

@@ -9,7 +9,7 @@ use paddock_workspace::text::{TextReader, Window, count_newlines};
 use paddock_workspace::{Folder, OpenFile};
 
 use super::grams::{COARSE_ROWS, FINE_ROWS, Marks};
-use super::matrix::MatrixBuilder;
+use super::matrix::{MatrixBuilder, count_bits};
 use super::segment::{BlockRecord, FileRecord, STRIPE_BLOCKS, SecretRecord, Stripe, Tables, file_key};
 use crate::catalog::EntryRef;
 
@@ -146,9 +146,13 @@ impl<W: Write> SegmentBuilder<W> {
         if self.coarse.columns() < self.fine.columns().div_ceil(64) {
             self.coarse.push(&mut *self.marks.coarse);
         }
-        let fine = self.fine.flush(&mut self.out, &mut self.written)?;
-        let coarse = self.coarse.flush(&mut self.out, &mut self.written)?;
-        self.tables.stripes.push(Stripe { fine, coarse });
+        let (mut weights, mut row) = ([0; FINE_ROWS], 0);
+        let fine = self.fine.flush(&mut self.out, &mut self.written, |bits| {
+            weights[row] = count_bits(bits) as u16;
+            row += 1;
+        })?;
+        let coarse = self.coarse.flush(&mut self.out, &mut self.written, |_| {})?;
+        self.tables.stripes.push(Stripe { fine, coarse, weights });
         Ok(())
     }
 }

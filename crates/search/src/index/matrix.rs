@@ -46,8 +46,13 @@ impl MatrixBuilder {
         self.columns += 1;
     }
 
-    /// Writes the matrix at `*offset`, which it advances, and starts afresh.
-    pub fn flush(&mut self, out: &mut impl Write, offset: &mut u64) -> io::Result<Matrix> {
+    /// Writes the matrix at `*offset`, which it advances, and starts afresh. `on_row` sees each row in turn.
+    pub fn flush(
+        &mut self,
+        out: &mut impl Write,
+        offset: &mut u64,
+        mut on_row: impl FnMut(&[u64]),
+    ) -> io::Result<Matrix> {
         let matrix = Matrix { offset: *offset, columns: self.columns as u64 };
         let (words, rows_per_page, page_words) =
             (matrix.words(), matrix.rows_per_page(), matrix.page_words());
@@ -65,6 +70,7 @@ impl MatrixBuilder {
                     pages[start + word] = u64::from_le_bytes(std::array::from_fn(|plane| tile[plane][row]));
                 }
             }
+            row_starts.iter().for_each(|start| on_row(&pages[*start..][..words]));
             for page in pages.chunks_exact_mut(page_words) {
                 page[page_words - 1] = checksum(&page[..page_words - 1], *offset);
                 *offset += page_words as u64 * 8;
@@ -105,6 +111,11 @@ impl Matrix {
 /// With the offset mixed in, a page that has moved does not pass.
 fn checksum(words: &[u64], offset: u64) -> u64 {
     xxh3_64(cast_slice(words)) ^ offset
+}
+
+#[multiversion(targets("x86_64+avx2+popcnt"))]
+pub fn count_bits(words: &[u64]) -> u32 {
+    words.iter().map(|word| word.count_ones()).sum()
 }
 
 #[multiversion(targets("x86_64+avx2"))]

@@ -4,11 +4,13 @@ use itertools::Itertools;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 use super::grams::{Rows, fold_into};
+use super::matrix::count_bits;
 use super::segment::{Segment, Stripe};
 
 /// The most spellings of a piece of a pattern that are looked up one by one.
 const MOST_SPELLINGS: usize = 16;
-const MOST_ROWS: usize = 40;
+/// Of a longer text only this much is looked up, which tells as much as all of it would.
+const MOST_GRAMS: usize = 128;
 
 #[derive(Debug)]
 pub enum Plan {
@@ -42,12 +44,10 @@ impl Plan {
         if text.len() < 3 {
             return Self::Everything;
         }
-        let mut rows: Vec<_> = Rows::along(&[text, &[0; 5]].concat()).enumerate().collect();
-        // Neighbouring grams tend to occur together, so far-apart ones come first.
-        rows.sort_by_key(|(position, _)| position.reverse_bits());
-        let fives = rows.iter().filter(|(position, _)| position + 5 <= text.len()).map(|(_, rows)| rows.five);
-        let fine_rows = fives.chain(rows.iter().map(|(_, rows)| rows.three)).take(MOST_ROWS).collect();
-        let coarse_rows = rows.iter().filter(|_| text.len() < 9).map(|(_, rows)| rows.three_coarse).collect();
+        let rows: Vec<_> = Rows::along(&[text, &[0; 5]].concat()).take(MOST_GRAMS).collect();
+        let fives = rows.iter().take(text.len().saturating_sub(4)).map(|rows| rows.five);
+        let fine_rows = fives.chain(rows.iter().map(|rows| rows.three)).collect();
+        let coarse_rows = rows.iter().filter(|_| text.len() < 8).map(|rows| rows.three_coarse).collect();
         Self::Text { fine_rows, coarse_rows }
     }
 
@@ -75,12 +75,12 @@ impl Plan {
             Self::Everything => {}
             Self::Text { fine_rows, coarse_rows } => {
                 let (mut left, mut fruitless) = (count_bits(blocks), 0);
-                for (read, row) in fine_rows.iter().enumerate() {
+                for row in fine_rows.iter().copied().sorted_unstable_by_key(|row| stripe.weights[*row]) {
                     // A row costs about a quarter of a block read in vain, so stop when rows stop paying.
-                    if left == 0 || fruitless >= 3 + left.ilog2() && read >= 6 {
-                        return Some(());
+                    if left == 0 || fruitless >= 2 + 2 * left.ilog2() {
+                        break;
                     }
-                    let now = intersect(blocks, stripe.fine.read_row(&segment.file, *row, page)?);
+                    let now = intersect(blocks, stripe.fine.read_row(&segment.file, row, page)?);
                     (left, fruitless) = (now, if now == left { fruitless + 1 } else { 0 });
                 }
                 for row in coarse_rows.iter().take_while(|_| left > 1) {
@@ -222,11 +222,6 @@ fn folded(text: &str) -> Vec<u8> {
     let mut folded = Vec::new();
     fold_into(text.as_bytes(), &mut folded);
     folded
-}
-
-#[multiversion::multiversion(targets("x86_64+avx2+popcnt"))]
-fn count_bits(words: &[u64]) -> u32 {
-    words.iter().map(|word| word.count_ones()).sum()
 }
 
 /// Returns how many bits are left.

@@ -13,6 +13,7 @@ use std::time::{Duration, SystemTime};
 use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128_with_seed};
 
+use super::grams::FINE_ROWS;
 use super::matrix::Matrix;
 use crate::catalog::EntryRef;
 
@@ -64,6 +65,8 @@ pub struct Stripe {
     pub fine: Matrix,
     /// A column for each 64 blocks.
     pub coarse: Matrix,
+    /// How many bits each fine row has set, so that a query can read the most telling rows first.
+    pub weights: [u16; FINE_ROWS],
 }
 
 #[derive(Default)]

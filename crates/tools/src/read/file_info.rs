@@ -93,8 +93,11 @@ impl Output {
         self.content = Some(reader.as_ref().map_or("binary", |reader| reader.encoding().name()));
         if self.size <= LARGEST_SURVEYED {
             self.version = Some(file.version(files.workspace.version_key()).map_err(failure)?.to_string());
-            let survey =
-                reader.map(|reader| Survey::take(reader, call)).transpose().map_err(failure)?.flatten();
+            let survey = reader
+                .map(|mut reader| Survey::take(&mut reader, call))
+                .transpose()
+                .map_err(failure)?
+                .flatten();
             (self.lines, self.line_ends) =
                 survey.map(|survey| (survey.lines, survey.line_ends.name())).unzip();
         }

@@ -54,13 +54,13 @@ pub fn read_excerpt(
     let failure = |error: io::Error| location.failure(&error);
     let mut buffer = Vec::new();
     let size = file.stamp().size;
-    let reader = open_text(location, file, &mut buffer)?;
+    let mut reader = TextReader::new(file, &mut buffer).map_err(failure)?.ok_or_else(|| binary(location))?;
     let encoding = reader.encoding();
     let can_seek_tail = encoding.is_utf8() && span.end_line.is_none_or(|end| end < 0);
     let needs_total =
         if span.start.line < 0 { !can_seek_tail } else { span.end_line.is_some_and(|end| end < 0) };
     let survey = match size <= LARGEST_SURVEYED || needs_total {
-        true => Some(Survey::take(reader, control).map_err(failure)?.ok_or_else(Failure::stopped)?),
+        true => Some(Survey::take(&mut reader, control).map_err(failure)?.ok_or_else(Failure::stopped)?),
         false => None,
     };
     let from_start = |line: i64| match survey {
@@ -68,7 +68,7 @@ pub fn read_excerpt(
         _ => line,
     };
     let mut start = Position { line: from_start(span.start.line), ..span.start };
-    let mut reader = open_text(location, file, &mut buffer)?;
+    let mut reader = reader.rewound().map_err(failure)?.ok_or_else(|| binary(location))?;
     let mut line = 1;
     if survey.is_some() || span.start.line > 0 {
         start.line = start.line.max(1);
@@ -84,7 +84,14 @@ pub fn read_excerpt(
         return Err(Code::InvalidArgument.because(message));
     }
     let mut pager = Pager {
-        excerpt: Excerpt { encoding, survey, start, line_count: 0, text: String::new(), next: None },
+        excerpt: Excerpt {
+            encoding,
+            survey,
+            start,
+            line_count: 0,
+            text: String::with_capacity(budget.min(size as usize + 1)),
+            next: None,
+        },
         at: Position { line, column: 1 },
         end_line,
         room: budget,
@@ -109,14 +116,12 @@ pub fn read_excerpt(
     Ok(pager.excerpt)
 }
 
-fn open_text<'a>(location: &Location, file: &'a OpenFile, buffer: &'a mut Vec<u8>) -> Result<TextReader<'a>> {
-    TextReader::new(file, buffer).map_err(|error| location.failure(&error))?.ok_or_else(|| {
-        Code::BinaryFile.because(format!(
-            "{} ({}) holds NUL bytes: it is binary, or UTF-16 without a BOM. file_info gives its size and hash.",
-            location.shown(),
-            byte_size(file.stamp().size)
-        ))
-    })
+fn binary(location: &Location) -> Failure {
+    Code::BinaryFile.because(format!(
+        "{} ({}) holds NUL bytes: it is binary, or UTF-16 without a BOM. file_info gives its size and hash.",
+        location.shown(),
+        byte_size(location.stat().stamp.size)
+    ))
 }
 
 /// Where the last `wanted` lines begin, and how many the file has if that is fewer.
@@ -155,6 +160,9 @@ impl Pager {
         // A line is never shorter than its line end, so no more source than this can fit.
         let screened_to = window.body.end.min(from + self.room + 4);
         let secrets = window.secrets(from..screened_to, self.syntax);
+        // Most text is valid and holds no secret, and so is checked once rather than line by line.
+        let plain = str::from_utf8(&window.text[from..screened_to]).ok().filter(|_| secrets.is_empty());
+        let plain_start = from;
         for line in window.text[from..window.body.end].lines_with_terminator() {
             if self.at.line > self.end_line {
                 return false;
@@ -170,7 +178,10 @@ impl Pager {
                 content.len()
             };
             while is_first || length <= room && self.room >= overhead {
-                redact_range(window.text, from..from + length, &secrets, text);
+                match plain.and_then(|plain| plain.get(from - plain_start..from - plain_start + length)) {
+                    Some(plain) => text.push_str(plain),
+                    None => redact_range(window.text, from..from + length, &secrets, text),
+                }
                 if text.len() - before <= self.room.saturating_sub(overhead) || is_first && length < 8 {
                     text.push('\n');
                     break;

@@ -122,6 +122,14 @@ impl<'a> TextReader<'a> {
         self.encoding
     }
 
+    /// Starts again from the top, with no second read of a file that is all in the buffer.
+    pub(super) fn rewound(self) -> io::Result<Option<Self>> {
+        if self.is_exhausted && self.offset == 0 {
+            return Ok(Some(Self { next: self.start, ..self }));
+        }
+        Self::new(self.file, self.buffer)
+    }
+
     /// Makes the first body begin at `offset`, the start of a line in a UTF-8 file.
     pub(super) fn skip_to(&mut self, offset: u64) -> io::Result<()> {
         if offset > self.end as u64 {

@@ -37,7 +37,7 @@ pub struct Survey {
 
 impl Survey {
     /// `None` if told to stop.
-    pub fn take(mut reader: TextReader, control: &dyn Control) -> io::Result<Option<Self>> {
+    pub fn take(reader: &mut TextReader, control: &dyn Control) -> io::Result<Option<Self>> {
         let (mut newlines, mut crlfs, mut has_stray_bytes, mut is_last_line_open) = (0, 0, false, false);
         while let Some(window) = reader.next_window()? {
             if control.should_stop() {
@@ -47,7 +47,7 @@ impl Survey {
             newlines += count_newlines(body);
             crlfs +=
                 memchr::memchr_iter(b'\r', body).filter(|at| body.get(at + 1) == Some(&b'\n')).count() as u64;
-            has_stray_bytes |= !body.is_utf8();
+            has_stray_bytes |= !body.is_ascii() && !body.is_utf8();
             is_last_line_open = !body.ends_with(b"\n");
         }
         let line_ends = match crlfs {
