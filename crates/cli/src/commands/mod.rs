@@ -1,8 +1,10 @@
 //! The command line. Each command has a file.
 
 mod call;
+mod conform;
 mod index;
 mod serve;
+mod token;
 mod tools;
 mod undo;
 
@@ -46,6 +48,10 @@ enum Command {
     Index(index::Index),
     /// Lists or reverts the assistant's changes
     Undo(undo::Undo),
+    /// Manages bearer tokens for HTTP
+    Token(token::Token),
+    /// Checks an MCP server against the specification
+    Conform(conform::Conform),
 }
 
 impl CommandLine {
@@ -57,6 +63,8 @@ impl CommandLine {
             Some(Command::Tools(command)) => command.run(before),
             Some(Command::Index(command)) => command.run(before),
             Some(Command::Undo(command)) => command.run(before),
+            Some(Command::Token(command)) => command.run(before),
+            Some(Command::Conform(command)) => command.run(before),
             None if self.list_tools => tools::Tools::default().run(before),
             None if std::env::args_os().len() == 1 && terminal::is_attended() => {
                 Ok(Self::command().print_help().map(|()| ExitCode::SUCCESS)?)

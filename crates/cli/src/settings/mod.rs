@@ -46,6 +46,24 @@ definition::settings! {
         /// Entries on one page of a protocol list
         page_size "N": Within<1, 10_000> = "100",
     }
+    "HTTP" {
+        /// The address to listen on
+        host "ADDRESS": String = "127.0.0.1",
+        /// The port to listen on; PORT is read too
+        port "PORT": Within<0, 65_535> = "3000",
+        /// The address at which clients reach the server, through a tunnel or proxy
+        public_url "URL": Option<String>,
+        /// Admits a web page's origin, with CORS
+        allow_origin "ORIGIN": Vec<String>,
+        /// Serves without tokens; only on loopback, and without a public URL
+        no_auth "": bool = "false",
+        /// Where tokens, limits and key-value data are kept: embedded, or a redis:// URL that replicas share
+        store "URL": String = "embedded",
+        /// Accepts the JWTs of this OAuth issuer, in place of the built-in one
+        oauth_issuer "URL": Option<String>,
+        /// The audience that those JWTs must name. Without it: the server's own /mcp address
+        oauth_audience "TEXT": Option<String>,
+    }
     "Limits" {
         /// The size of any result. Without it: 32 KiB for reads, 12 KiB otherwise
         max_result_bytes "BYTES": Option<Within<512, { 1 << 20 }>>,
@@ -55,6 +73,8 @@ definition::settings! {
         workspace_max_resource_bytes "BYTES": Within<1, { 5 << 20 }> = "1048576",
         /// Tool calls a second, for each principal
         rate_limit "N": Within<1, 1_000_000_000> = "1000",
+        /// HTTP requests that may be under way at once
+        max_concurrency "N": Within<1, 1_000_000> = "2048",
         /// How long a tool call may take
         call_timeout "SECONDS": Seconds = "15",
         /// How long a command may run

@@ -4,6 +4,7 @@ mod changes;
 mod commands;
 mod git;
 mod network;
+pub mod store;
 mod utilities;
 
 use std::num::NonZeroU32;
@@ -44,6 +45,7 @@ pub fn assemble(configuration: &Configuration, upkeep: Upkeep) -> Result<Parts> 
     commands::register(&mut registry, &files, configuration)?;
     network::register(&mut registry, &files, configuration)?;
     utilities::register(&mut registry, &files, configuration)?;
+    store::register(&mut registry, &files, configuration)?;
 
     let limits = Limits {
         result_bytes: settings.max_result_bytes.map(|bytes| bytes.0),

@@ -1,1 +1,142 @@
-//! pipeline
+//! What every call goes through: schemas, arguments, limits, the audit log.
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, fake_token};
+
+#[test]
+fn wrong_arguments_are_named_and_lossless_spellings_accepted() {
+    let project = Project::with(&[("a.txt", "1\n2\n3\n")]);
+    let mut client = project.serve(&[]);
+    for (tool, arguments, message) in [
+        ("read_file", json!({"file": "a.txt"}), "`file` is not a parameter. Use only: path, start_line"),
+        ("read_file", json!({"path": 7}), "`path` takes a string"),
+        ("read_file", json!({"path": "a.txt", "start_line": 1.5}), "`start_line` takes an integer"),
+        ("search_text", json!({"pattern": "x", "context": 99}), "`context` takes an integer from 0 to 50"),
+        ("search_text", json!({"pattern": "x", "output": "all"}), "one of lines, files, count"),
+        ("read_files", json!({"paths": ["a.txt", 1]}), "`paths[1]` takes a string"),
+    ] {
+        let refusal = client.fails("invalid_argument", tool, arguments);
+        assert!(refusal.contains(message), "{refusal}");
+    }
+    client.fails("too_large", "search_text", json!({"pattern": "x".repeat(20_000)}));
+    assert_eq!(
+        client
+            .ok(
+                "read_file",
+                json!({"path": "a.txt", "start_line": "2", "end_line": 2.0, "start_column": null})
+            )
+            .body(),
+        ["2\t2"]
+    );
+    client.ok("read_files", json!({"paths": "[\"a.txt\"]"})).assert_has("1 file read");
+    client.ok("search_text", json!({"pattern": "[23]", "regex": "true"})).assert_has("2 matching");
+}
+
+#[test]
+fn every_schema_is_plain() {
+    fn check(schema: &Value) {
+        assert!(schema["type"].is_string(), "{schema}");
+        for odd in ["$ref", "$schema", "$defs", "anyOf", "oneOf", "allOf", "format"] {
+            assert!(schema[odd].is_null(), "{odd} in {schema}");
+        }
+        schema["properties"].as_object().into_iter().flatten().for_each(|(_, property)| check(property));
+        if schema["type"] == "array" {
+            check(&schema["items"]);
+        }
+    }
+    let listed =
+        Project::new().serve(&["--profile", "all", "--structured-output"]).request("tools/list", json!({}));
+    for tool in listed["result"]["tools"].as_array().unwrap() {
+        check(&tool["inputSchema"]);
+        check(&tool["outputSchema"]);
+    }
+}
+
+#[test]
+fn tool_lists_stay_small_and_the_workspace_profile_only_reads() {
+    let list = |profile| {
+        Project::new().serve(&["--profile", profile]).request("tools/list", json!({}))["result"]["tools"]
+            .take()
+    };
+    let (workspace, developer) = (list("workspace"), list("developer"));
+    assert!(workspace.to_string().len() <= 9000, "{}", workspace.to_string().len());
+    assert!(workspace.as_array().unwrap().iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
+    assert!(
+        developer.to_string().len() <= 18_000 && developer.as_array().unwrap().len() < 40,
+        "{}",
+        developer.to_string().len()
+    );
+}
+
+#[test]
+fn a_tool_outside_the_profile_cannot_be_called() {
+    let mut client = Project::with(&[("a", "")]).serve(&["--profile", "safe"]);
+    assert_eq!(
+        client.request("tools/call", json!({"name": "read_file", "arguments": {"path": "a"}}))["error"]["code"],
+        -32602
+    );
+    let instructions = client.request("server/discover", json!({}))["result"]["instructions"].to_string();
+    assert!(
+        instructions.contains("Not available from this server: reading files")
+            && !instructions.contains("workspace_roots")
+    );
+}
+
+#[test]
+fn the_exit_redacts_and_bounds_what_a_tool_did_not() {
+    let project = Project::new();
+    let mut client =
+        project.serve(&["--profile", "safe", "--structured-output", "--max-result-bytes", "600"]);
+    client.ok("echo", json!({"text": fake_token(1)})).assert_has("[redacted:").assert_lacks(&fake_token(1));
+    let long = client.ok("echo", json!({"text": "é".repeat(4000)}));
+    assert!(long.assert_has("[cut at the result limit").text.len() <= 600);
+}
+
+#[test]
+fn each_call_leaves_one_audit_line_and_logs_are_json() {
+    let project = Project::with(&[("private-name.txt", "content")]);
+    let mut client = project.serve(&[]);
+    client.ok("read_file", json!({"path": "private-name.txt"}));
+    client.fails("access_denied", "read_file", json!({"path": ".env"}));
+    client.request("tools/call", json!({"name": "private-name"}));
+    let audit = std::fs::read_to_string(project.top().join("home/.local/state/paddock/audit.jsonl")).unwrap();
+    let lines: Vec<Value> = audit.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(
+        lines.iter().map(|line| line["outcome"].as_str().unwrap()).collect::<Vec<_>>(),
+        ["ok", "access_denied", "unknown_tool"]
+    );
+    assert!(
+        lines[0]["principal"] == "local" && lines[0]["tool"] == "read_file" && lines[0]["time"].is_string()
+    );
+    assert!(!audit.contains("private-name") && !audit.contains("content"));
+    assert!(client.log().lines().all(|line| serde_json::from_str::<Value>(line).is_ok()));
+}
+
+#[test]
+fn past_the_rate_limit_stdio_waits_and_a_waiting_call_can_be_cancelled() {
+    let project = Project::new();
+    let mut client = project.serve(&["--profile", "safe", "--rate-limit", "1"]);
+    client.ok("ping", json!({}));
+    let waiting = client.begin("tools/call", json!({"name": "ping"}));
+    client.send(
+        &json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": waiting}}),
+    );
+    client.ok("ping", json!({}));
+    assert_eq!(client.notifications, [] as [Value; 0]);
+}
+
+#[test]
+fn both_searches_report_progress_only_when_asked() {
+    let project = Project::with(&[("a.txt", "a")]);
+    let mut client = project.serve(&[]);
+    for tool in ["search_text", "search_files"] {
+        client.ok(tool, json!({"pattern": "a"}));
+        assert!(client.notifications.is_empty());
+        client.request(
+            "tools/call",
+            json!({"name": tool, "arguments": {"pattern": "a"}, "_meta": {"progressToken": tool}}),
+        );
+        assert_eq!(std::mem::take(&mut client.notifications)[0]["params"]["progressToken"], tool);
+    }
+}

@@ -1,6 +1,7 @@
 //! Tools that touch no file, network or hardware.
 
 mod echo;
+pub mod kv_store;
 mod ping;
 
 use std::sync::Arc;

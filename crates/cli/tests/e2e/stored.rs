@@ -1,0 +1,1 @@
+//! tokens and kv_store
