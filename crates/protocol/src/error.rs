@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::Revision;
+use crate::{InputKind, Revision};
 
 /// The `error` member of a response.
 #[derive(Clone, Debug, PartialEq, Serialize, thiserror::Error)]
@@ -21,6 +21,9 @@ impl RpcError {
     pub const METHOD_NOT_FOUND: i32 = -32601;
     pub const INVALID_PARAMS: i32 = -32602;
     pub const INTERNAL_ERROR: i32 = -32603;
+    /// A modern client is sent [`Self::INVALID_PARAMS`] in its place.
+    pub const RESOURCE_NOT_FOUND: i32 = -32002;
+    pub const MISSING_CLIENT_CAPABILITY: i32 = -32021;
     pub const UNSUPPORTED_PROTOCOL_VERSION: i32 = -32022;
 
     fn new(code: i32, message: impl Into<String>) -> Self {
@@ -34,6 +37,30 @@ impl RpcError {
     /// The error for a tool that does not exist, or that this caller may not know of.
     pub fn unknown_tool(name: &str) -> Self {
         Self::invalid_params(format!("Unknown tool: {}. tools/list names the tools.", excerpt(name)))
+    }
+
+    pub fn resource_not_found(uri: &str, message: impl Into<String>) -> Self {
+        Self { data: Some(Box::new(json!({ "uri": uri }))), ..Self::new(Self::RESOURCE_NOT_FOUND, message) }
+    }
+
+    pub(crate) fn missing_capability(kind: InputKind) -> Self {
+        let name = kind.capability();
+        Self {
+            code: Self::MISSING_CLIENT_CAPABILITY,
+            message: format!("This call needs a client with the {name} capability."),
+            data: Some(Box::new(json!({ "requiredCapabilities": { name: {} } }))),
+        }
+    }
+
+    /// The error with the code that `revision` has for it.
+    pub(crate) fn in_revision(self, revision: Revision) -> Self {
+        match self.code {
+            Self::RESOURCE_NOT_FOUND if revision.is_modern() => Self { code: Self::INVALID_PARAMS, ..self },
+            Self::MISSING_CLIENT_CAPABILITY if !revision.is_modern() => {
+                Self { code: Self::INVALID_REQUEST, ..self }
+            }
+            _ => self,
+        }
     }
 
     pub fn internal(message: impl Into<String>) -> Self {

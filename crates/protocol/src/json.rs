@@ -1,7 +1,10 @@
 //! Reading JSON a member at a time while borrowing from it, and writing it straight into a buffer.
 
 use std::borrow::Cow;
+use std::io::Write;
 
+use base64::engine::general_purpose::STANDARD;
+use base64::write::EncoderWriter;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -25,6 +28,9 @@ pub(crate) trait WriteJson {
     /// Appends text that is JSON already.
     fn raw(&mut self, json: &str) -> &mut Self;
     fn value(&mut self, value: &(impl Serialize + ?Sized)) -> &mut Self;
+    /// Appends a string that holds the bytes in base64.
+    fn base64(&mut self, bytes: &[u8]) -> &mut Self;
+    fn array<T>(&mut self, items: &[T], write: impl FnMut(&T, &mut Self)) -> &mut Self;
 }
 
 impl WriteJson for Vec<u8> {
@@ -36,5 +42,19 @@ impl WriteJson for Vec<u8> {
     fn value(&mut self, value: &(impl Serialize + ?Sized)) -> &mut Self {
         serde_json::to_writer(&mut *self, value).expect("our values have string keys, and a Vec takes any");
         self
+    }
+
+    fn base64(&mut self, bytes: &[u8]) -> &mut Self {
+        // Dropping the encoder writes the padding.
+        EncoderWriter::new(self.raw("\""), &STANDARD).write_all(bytes).expect("a Vec takes any bytes");
+        self.raw("\"")
+    }
+
+    fn array<T>(&mut self, items: &[T], mut write: impl FnMut(&T, &mut Self)) -> &mut Self {
+        self.raw("[");
+        for (index, item) in items.iter().enumerate() {
+            write(item, self.raw(if index == 0 { "" } else { "," }));
+        }
+        self.raw("]")
     }
 }

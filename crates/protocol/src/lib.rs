@@ -1,29 +1,45 @@
 //! The Model Context Protocol, server side. This crate knows nothing of workspaces.
 //!
-//! A [`Service`] supplies the tools. A [`Dispatcher`] turns a client's bytes into [`Action`]s for
+//! A [`Service`] supplies tools, prompts and resources. A [`Dispatcher`] turns a client's bytes into [`Action`]s for
 //! any [`Revision`], and has no transport or thread in it. [`serve_stdio`] carries those actions
 //! out over the standard streams.
 
+mod call;
+mod content;
 mod dispatcher;
 mod error;
+mod input;
 mod json;
+mod ledger;
+mod list;
 mod message;
 mod outline;
+mod params;
+mod prompt;
 mod reply;
 mod request;
+mod resource;
 mod revision;
 mod service;
 mod session;
 mod stdio;
+mod subscription;
 mod tool;
 
-pub use dispatcher::{Action, Call, Dispatcher, Options, Received};
+pub use call::Call;
+pub use content::Content;
+pub use dispatcher::{Action, Dispatcher, Options, Received};
 pub use error::RpcError;
+pub use input::{InputKind, InputNeeded, InputRequest, Outcome};
+pub use ledger::MAX_WAITING_CALLS;
 pub use message::{MAX_BATCH_MESSAGES, MAX_MESSAGE_BYTES, MAX_NESTING, RequestId};
+pub use prompt::{Completing, PartialArgument, Prompt, PromptArgument, PromptResult, Reference, Role};
 pub use reply::Reply;
 pub use request::{Cancellation, Notifier, Request};
+pub use resource::{Resource, ResourceContents, ResourceData};
 pub use revision::Revision;
-pub use service::{Description, Service};
+pub use service::{Description, Offers, Service};
 pub use session::Session;
 pub use stdio::{Blocking, MAX_RUNNING_CALLS, serve_stdio, serve_streams};
-pub use tool::{Annotations, Content, ToolListing, ToolResult};
+pub use subscription::{MAX_SUBSCRIPTIONS, Subscription, Updates};
+pub use tool::{Annotations, ToolListing, ToolResult};

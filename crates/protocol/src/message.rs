@@ -46,9 +46,20 @@ impl PartialEq for RequestId<'_> {
 }
 
 pub(crate) enum Message<'a> {
-    Request { id: RequestId<'a>, method: Cow<'a, str>, params: Option<&'a RawValue> },
-    Notification { method: Cow<'a, str>, params: Option<&'a RawValue> },
-    Response,
+    Request {
+        id: RequestId<'a>,
+        method: Cow<'a, str>,
+        params: Option<&'a RawValue>,
+    },
+    Notification {
+        method: Cow<'a, str>,
+        params: Option<&'a RawValue>,
+    },
+    /// `result` is absent from an error.
+    Response {
+        id: Option<&'a RawValue>,
+        result: Option<&'a RawValue>,
+    },
 }
 
 /// Why a message was refused, and its id if that could be read.
@@ -124,7 +135,10 @@ impl<'a> Message<'a> {
         };
         // Answering a response, even a faulty one, could set two peers answering each other for ever.
         if envelope.method.is_none() && (envelope.result.is_some() || envelope.error.is_some()) {
-            return Ok(Self::Response);
+            return Ok(Self::Response {
+                id: envelope.id,
+                result: envelope.result.filter(|_| envelope.error.is_none()),
+            });
         }
         let id = envelope.id.and_then(RequestId::new);
         if envelope.id.is_some() && id.is_none() {

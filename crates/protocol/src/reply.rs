@@ -24,6 +24,7 @@ pub(crate) enum Body<'a> {
 pub(crate) enum Members {
     Written(Vec<u8>),
     Tool(ToolResult),
+    InputRequired(Vec<u8>),
 }
 
 impl<'a> Reply<'a> {
@@ -44,13 +45,17 @@ impl<'a> Reply<'a> {
             Body::Result { members, server_info } => {
                 out.raw(r#","result":{"#);
                 if self.revision.is_modern() {
-                    out.raw(r#""resultType":"complete","_meta":{"io.modelcontextprotocol/serverInfo":"#);
+                    out.raw(match members {
+                        Members::InputRequired(_) => r#""resultType":"input_required""#,
+                        _ => r#""resultType":"complete""#,
+                    });
+                    out.raw(r#","_meta":{"io.modelcontextprotocol/serverInfo":"#);
                     out.extend_from_slice(server_info);
                     // No modern result is empty, so a member always follows.
                     out.raw("},");
                 }
                 match members {
-                    Members::Written(json) => out.extend_from_slice(json),
+                    Members::Written(json) | Members::InputRequired(json) => out.extend_from_slice(json),
                     Members::Tool(result) => result.write_members(self.revision, out),
                 }
                 out.raw("}}")

@@ -1,13 +1,14 @@
-//! A running call's link to its client: cancellation comes in, progress goes out.
+//! A running call's link to its client: cancellation and answers come in, progress goes out.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use serde_json::value::RawValue;
 
 use crate::json::WriteJson;
-use crate::{RequestId, Revision};
+use crate::{Call, InputKind, RequestId, Revision};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -26,40 +27,64 @@ impl Cancellation {
     }
 }
 
-/// A transport's way to send a notification ahead of a call's reply.
+/// A transport's way to send a call's other messages: those ahead of its reply, and a reply that comes
+/// after [`Dispatcher::run`](crate::Dispatcher::run) has returned.
 pub trait Notifier: Send + Sync {
     /// Sends one JSON-RPC message, which has no line end.
     fn notify(&self, message: &[u8]);
+
+    /// Takes a message without blocking. This happens only within a call that the transport has made,
+    /// so it may wait until that returns to send it.
+    fn queue(&self, message: &[u8]);
 }
 
-/// The call that a tool is serving. The default has no client: it is never cancelled and drops progress.
-#[derive(Default)]
-pub struct Request {
-    cancellation: Cancellation,
-    progress: Option<Progress>,
+/// The call that a service is serving.
+pub struct Request<'a> {
+    call: &'a Call<'a>,
+    pub(crate) cancellation: &'a Cancellation,
+    progress: Option<Progress<'a>>,
 }
 
-struct Progress {
-    token: RequestId<'static>,
+struct Progress<'a> {
+    token: &'a RequestId<'a>,
     revision: Revision,
-    notifier: Arc<dyn Notifier>,
+    notifier: &'a dyn Notifier,
     last_sent: Mutex<Option<(u64, Instant)>>,
 }
 
-impl Request {
+impl<'a> Request<'a> {
     pub(crate) fn new(
-        cancellation: Cancellation,
-        token: Option<RequestId<'_>>,
-        revision: Revision,
-        notifier: &Arc<dyn Notifier>,
+        call: &'a Call,
+        cancellation: &'a Cancellation,
+        notifier: &'a Arc<dyn Notifier>,
     ) -> Self {
-        let progress = token.map(|token| Progress {
-            token: token.into_owned(),
-            revision,
-            notifier: Arc::clone(notifier),
+        let progress = call.progress_token.as_ref().map(|token| Progress {
+            token,
+            revision: call.revision,
+            notifier: &**notifier,
             last_sent: Mutex::new(None),
         });
-        Self { cancellation, progress }
+        Self { call, cancellation, progress }
+    }
+
+    /// Whether the client takes this kind of [`InputRequest`](crate::InputRequest).
+    pub fn can_ask(&self, kind: InputKind) -> bool {
+        self.call.capabilities.allow(kind)
+    }
+
+    /// The state that an earlier run left, or so the client says.
+    #[inline]
+    pub fn state(&self) -> Option<&str> {
+        self.call.answers.as_ref()?.state.as_deref()
+    }
+
+    /// The client's result for the input request of this key. It is `null` if the client gave an error.
+    pub fn answer(&self, key: &str) -> Option<&RawValue> {
+        self.call.answers.as_ref()?.by_key.iter().find(|(known, _)| known == key).map(|(_, answer)| &**answer)
+    }
+
+    pub(crate) fn has_reported(&self) -> bool {
+        self.progress.as_ref().is_some_and(|progress| progress.last_sent.lock().is_some())
     }
 
     /// Whether the client has given up. It gets no reply then, so the tool may return anything.
@@ -86,7 +111,7 @@ impl Request {
     }
 }
 
-impl Progress {
+impl Progress<'_> {
     fn report(&self, done: u64, total: Option<u64>, message: &str) {
         let is_last = total == Some(done);
         // The lock is held while sending, which keeps reports in order. Only the last is worth waiting for.

@@ -52,6 +52,23 @@ impl Revision {
         self >= Self::V2025_03_26
     }
 
+    pub(crate) fn has_audio(self) -> bool {
+        self >= Self::V2025_03_26
+    }
+
+    /// The method is older than the capability that announces it.
+    pub(crate) fn has_completions_capability(self) -> bool {
+        self >= Self::V2025_03_26
+    }
+
+    pub(crate) fn has_resource_links(self) -> bool {
+        self >= Self::V2025_06_18
+    }
+
+    pub(crate) fn has_elicitation(self) -> bool {
+        self >= Self::V2025_06_18
+    }
+
     /// Structured output arrived as objects only; any JSON value is allowed since 2026-07-28.
     pub(crate) fn has_structured_output(self, is_object: bool) -> bool {
         self >= if is_object { Self::V2025_06_18 } else { Self::V2026_07_28 }

@@ -1,18 +1,25 @@
 //! What a server supplies to the protocol.
 
+use std::collections::BTreeMap;
+
 use serde_json::value::RawValue;
 
-use crate::{Request, RpcError, ToolListing, ToolResult};
+use crate::json::WriteJson;
+use crate::{
+    Completing, Outcome, Prompt, PromptResult, Request, Resource, ResourceContents, Revision, RpcError,
+    Subscription, ToolListing, ToolResult, Updates,
+};
 
-/// The tools behind a server. Methods are called from several threads at once.
+/// What stands behind a server. Methods are called from several threads at once. Those that take a
+/// [`Request`] may block, and the others must not. Lists keep their order.
 pub trait Service: Send + Sync + 'static {
     /// Who is asking, as the transport established it.
     type Caller: Send + Sync + 'static;
 
-    /// Must not block. Only the instructions may depend on the caller.
+    /// Only the instructions may depend on the caller.
     fn describe(&self, caller: &Self::Caller) -> Description;
 
-    /// The tools that this caller may use, always in the same order. Must not block.
+    /// The tools that this caller may use.
     fn tools(&self, caller: &Self::Caller) -> Vec<&ToolListing>;
 
     /// Runs a tool, blocking for as long as that takes. `arguments` is an object, if present.
@@ -22,7 +29,87 @@ pub trait Service: Send + Sync + 'static {
         name: &str,
         arguments: Option<&RawValue>,
         request: &Request,
-    ) -> Result<ToolResult, RpcError>;
+    ) -> Result<Outcome<ToolResult>, RpcError>;
+
+    /// Which of the methods below this caller can reach.
+    fn offers(&self, _caller: &Self::Caller) -> Offers {
+        Offers::default()
+    }
+
+    fn prompts(&self, _caller: &Self::Caller) -> Vec<Prompt> {
+        Vec::new()
+    }
+
+    fn get_prompt(
+        &self,
+        _caller: &Self::Caller,
+        _name: &str,
+        _arguments: &BTreeMap<String, String>,
+        _request: &Request,
+    ) -> Result<Outcome<PromptResult>, RpcError> {
+        Err(RpcError::method_not_found("prompts/get"))
+    }
+
+    fn resources(&self, _caller: &Self::Caller) -> Vec<Resource> {
+        Vec::new()
+    }
+
+    fn resource_templates(&self, _caller: &Self::Caller) -> Vec<Resource> {
+        Vec::new()
+    }
+
+    fn read_resource(
+        &self,
+        _caller: &Self::Caller,
+        _uri: &str,
+        _request: &Request,
+    ) -> Result<Outcome<Vec<ResourceContents>>, RpcError> {
+        Err(RpcError::method_not_found("resources/read"))
+    }
+
+    /// Reports each later change of the resource to `updates`, until the subscription is dropped.
+    fn subscribe(
+        &self,
+        _caller: &Self::Caller,
+        _uri: &str,
+        _updates: Updates,
+        _request: &Request,
+    ) -> Result<Subscription, RpcError> {
+        Err(RpcError::method_not_found("resources/subscribe"))
+    }
+
+    /// Every value that fits, best first.
+    fn complete(
+        &self,
+        _caller: &Self::Caller,
+        _completing: &Completing,
+        _request: &Request,
+    ) -> Result<Vec<String>, RpcError> {
+        Err(RpcError::method_not_found("completion/complete"))
+    }
+}
+
+/// What a server has besides tools. The rest is not advertised, and its methods are not found.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Offers {
+    pub prompts: bool,
+    pub resources: bool,
+    pub subscriptions: bool,
+    pub completions: bool,
+}
+
+impl Offers {
+    pub(crate) fn write_capabilities(self, revision: Revision, out: &mut Vec<u8>) {
+        let capabilities = [
+            (self.prompts, r#","prompts":{}"#),
+            (self.resources && !self.subscriptions, r#","resources":{}"#),
+            (self.resources && self.subscriptions, r#","resources":{"subscribe":true}"#),
+            (self.completions && revision.has_completions_capability(), r#","completions":{}"#),
+        ];
+        out.raw(r#"{"tools":{}"#);
+        capabilities.iter().filter(|(is_offered, _)| *is_offered).for_each(|(_, json)| _ = out.raw(json));
+        out.raw("}");
+    }
 }
 
 /// How a server introduces itself.

@@ -1,26 +1,53 @@
-//! Which revision a request speaks: the one that its `_meta` names, else what `initialize` settled.
+//! What a connection remembers, and which revision a request speaks: the one that its `_meta` names,
+//! else what `initialize` settled.
+
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{Revision, RpcError, json};
+use crate::input::Askable;
+use crate::ledger::Ledger;
+use crate::{RequestId, Revision, RpcError, json};
 
-/// What a connection remembers of `initialize`. Modern requests neither read nor change it.
-#[derive(Clone, Copy, Debug, Default)]
+/// What `initialize` settled, which modern requests neither read nor change, and what is outstanding.
+/// Dropping it closes it.
+#[derive(Default)]
 pub struct Session {
     pub(crate) settled: Option<Revision>,
+    pub(crate) askable: Askable,
+    pub(crate) ledger: Arc<Ledger>,
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.close();
+    }
 }
 
 impl Session {
+    /// Ends the stream, or the call that waits for input, of this id. Cancel a running call first: it
+    /// then either sees that, or is already here.
+    pub fn cancel(&self, id: &RequestId) {
+        self.ledger.cancel(id);
+    }
+
+    /// For when the client will say no more: ends the subscriptions, and fails the calls that wait for input.
+    pub fn close(&self) {
+        self.ledger.close();
+    }
+
     /// The revision for a reply to a message that was too faulty to name its own.
     pub(crate) fn revision_for_errors(&self) -> Revision {
         self.settled.unwrap_or(Revision::LATEST)
     }
 
     /// Answers the revision that `initialize` asks for with the one that will be spoken.
-    pub(crate) fn settle(&mut self, requested: &str) -> Revision {
+    pub(crate) fn settle(&mut self, requested: &str, capabilities: Option<&RawValue>) -> Revision {
         let known = Revision::named(requested).filter(|revision| !revision.is_modern());
-        *self.settled.insert(known.unwrap_or(Revision::LATEST_WITH_HANDSHAKE))
+        let revision = known.unwrap_or(Revision::LATEST_WITH_HANDSHAKE);
+        self.askable = capabilities.map(|declared| Askable::read(declared, revision)).unwrap_or_default();
+        *self.settled.insert(revision)
     }
 }
 
@@ -30,7 +57,7 @@ pub(crate) struct Meta<'a> {
     #[serde(borrow, rename = "io.modelcontextprotocol/protocolVersion")]
     version: Option<&'a RawValue>,
     #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
-    capabilities: Option<&'a RawValue>,
+    pub(crate) capabilities: Option<&'a RawValue>,
     #[serde(rename = "progressToken")]
     pub(crate) progress_token: Option<&'a RawValue>,
 }

@@ -1,13 +1,9 @@
 //! Tools and their results on the wire, shaped for each revision.
 
-use std::io::Write;
-
-use base64::engine::general_purpose::STANDARD;
-use base64::write::EncoderWriter;
 use serde_json::Value;
 
-use crate::Revision;
 use crate::json::WriteJson;
+use crate::{Content, Revision};
 
 /// What a tool does to its surroundings. Hosts use these to decide which calls need approval.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,17 +75,6 @@ impl ToolListing {
     }
 }
 
-/// One block of a result.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Content {
-    Text(String),
-    /// `data` is the image's own bytes, not base64.
-    Image {
-        data: Vec<u8>,
-        mime_type: String,
-    },
-}
-
 /// What a tool call gives back.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ToolResult {
@@ -107,20 +92,7 @@ impl ToolResult {
 
     /// Appends the result's members, without braces.
     pub(crate) fn write_members(&self, revision: Revision, out: &mut Vec<u8>) {
-        out.raw(r#""content":["#);
-        for (index, block) in self.content.iter().enumerate() {
-            out.raw(if index == 0 { "" } else { "," });
-            match block {
-                Content::Text(text) => out.raw(r#"{"type":"text","text":"#).value(text).raw("}"),
-                Content::Image { data, mime_type } => {
-                    out.raw(r#"{"type":"image","mimeType":"#).value(mime_type).raw(r#","data":""#);
-                    // Dropping the encoder writes the padding.
-                    EncoderWriter::new(&mut *out, &STANDARD).write_all(data).expect("a Vec takes any bytes");
-                    out.raw(r#""}"#)
-                }
-            };
-        }
-        out.raw("]");
+        out.raw(r#""content":"#).array(&self.content, |block, out| block.write_json(revision, out));
         if let Some(structured) = &self.structured
             && revision.has_structured_output(structured.is_object())
         {

@@ -50,7 +50,12 @@ impl Serve {
         }
         let options =
             Options { modern_only: settings.protocol == Era::Modern, page_size: settings.page_size.0 };
-        let dispatcher = Dispatcher::new(Server::new(parts.engine), options);
+        let workspace = parts.files.workspace.clone();
+        // The workspace has read the installation's key already. The server derives its own from it.
+        let (key, most_resource_bytes) =
+            (workspace.version_key().0, settings.workspace_max_resource_bytes.0 as u64);
+        let dispatcher =
+            Dispatcher::new(Server::new(parts.engine, workspace, most_resource_bytes, key), options);
         match settings.transport {
             Transport::Stdio => {
                 serve_stdio(dispatcher, Principal::local()).context("the connection failed")?

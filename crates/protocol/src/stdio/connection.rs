@@ -46,8 +46,12 @@ impl Wire {
 
 impl Notifier for Wire {
     fn notify(&self, message: &[u8]) {
-        self.output.push(|out| out.extend_from_slice(message));
+        self.queue(message);
         self.flush();
+    }
+
+    fn queue(&self, message: &[u8]) {
+        self.output.push(|out| out.extend_from_slice(message));
     }
 }
 
@@ -65,6 +69,11 @@ impl<S: Service> Connection<S> {
 
     pub(super) fn crew(&self) -> &Crew {
         &self.wire.crew
+    }
+
+    /// A thread of the service's, sending an update, may have been left the last messages to write.
+    pub(super) fn wait_until_all_is_sent(&self) {
+        self.wire.output.wait_for_writer();
     }
 
     /// The life of one thread.
@@ -103,12 +112,16 @@ impl<S: Service> Connection<S> {
                 Duty::Leave => return Ok(()),
                 Duty::Run(started) => Some(started),
                 Duty::Read => match lines.next(&mut line)? {
-                    Line::Read => self.act(self.dispatcher.receive(session, &self.caller, &line)),
+                    Line::Read => {
+                        let received = self.dispatcher.receive(session, &self.caller, &line);
+                        self.act(received, session)
+                    }
                     Line::TooLong(outline) => {
                         self.deliver(&Reply::refusing(Refusal::too_long(outline), session), None);
                         None
                     }
                     Line::EndOfInput => {
+                        session.close();
                         crew.end_input();
                         return Ok(());
                     }
@@ -140,12 +153,14 @@ impl<S: Service> Connection<S> {
     }
 
     /// Does all that cannot block, and gives back a call if one can start now.
-    fn act<'a>(&self, received: Received<'a>) -> Option<Started<'a>> {
+    fn act<'a>(&self, received: Received<'a>, session: &Session) -> Option<Started<'a>> {
         match received {
-            Received::One(action) => self.crew().admit(self.job_for(action, None)?),
+            Received::One(action) => self.crew().admit(self.job_for(action, session, None)?),
             Received::Batch(actions) => {
                 let batch = Arc::new(Batch::default());
-                for job in actions.into_iter().filter_map(|action| self.job_for(action, Some(&batch))) {
+                for job in
+                    actions.into_iter().filter_map(|action| self.job_for(action, session, Some(&batch)))
+                {
                     self.crew().enqueue(job);
                 }
                 batch.release(&self.wire.output);
@@ -154,11 +169,19 @@ impl<S: Service> Connection<S> {
         }
     }
 
-    fn job_for<'a>(&self, action: Action<'a>, batch: Option<&Arc<Batch>>) -> Option<Job<'a>> {
+    fn job_for<'a>(
+        &self,
+        action: Action<'a>,
+        session: &Session,
+        batch: Option<&Arc<Batch>>,
+    ) -> Option<Job<'a>> {
         match action {
             Action::Nothing => {}
             Action::Reply(reply) => self.deliver(&reply, batch),
-            Action::Cancel(id) => self.crew().cancel(&id),
+            Action::Cancel(id) => {
+                self.crew().cancel(&id);
+                session.cancel(&id);
+            }
             Action::Call(call) => {
                 return Some(Job { call, cancellation: Cancellation::default(), batch: batch.cloned() });
             }

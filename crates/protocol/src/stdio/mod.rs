@@ -57,6 +57,7 @@ pub fn serve_streams<S: Service>(
                 Err(error) => return Err(error),
             },
             Order::Join => {
+                connection.wait_until_all_is_sent();
                 return threads.into_iter().try_for_each(|thread| thread.join().map_err(|_| panicked()));
             }
             Order::Abandon(error) if is_hang_up(&error) => return Ok(()),

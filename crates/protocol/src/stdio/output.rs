@@ -61,7 +61,14 @@ impl Output {
             }
         }
         state.writer = Some(writer);
+        self.backlog_taken.notify_all();
         Ok(())
+    }
+
+    /// Waits while another thread is writing.
+    pub(super) fn wait_for_writer(&self) {
+        self.backlog_taken
+            .wait_while(&mut self.state.lock(), |state| state.writer.is_none() && !state.has_failed);
     }
 
     /// Waits while the backlog is over its limit and another thread is writing.

@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use paddock_protocol::{Blocking, Dispatcher, Options, serve_streams};
+use paddock_protocol::{Blocking, Dispatcher, Options, Service, serve_streams};
 use serde_json::{Value, json};
 
 use crate::service::{Holds, PATIENCE, TestService, wait_until};
@@ -68,7 +68,16 @@ impl Server {
         output: impl Write + Send + 'static,
     ) -> Self {
         let service = TestService::new();
-        let holds = service.holds.clone();
+        Self::of(service.holds.clone(), service, options, input, output)
+    }
+
+    fn of(
+        holds: Arc<Holds>,
+        service: impl Service<Caller = &'static str>,
+        options: Options,
+        input: impl Read + Send + 'static,
+        output: impl Write + Send + 'static,
+    ) -> Self {
         let dispatcher = Dispatcher::new(service, options);
         Self { holds, thread: thread::spawn(|| serve_streams(dispatcher, "Ada", input, output)) }
     }
@@ -91,11 +100,20 @@ impl Client {
     }
 
     pub fn with(options: Options) -> Self {
+        Self::connect(|input, output| Server::start(options, input, output))
+    }
+
+    /// A client of another service than the usual one.
+    pub fn of(service: impl Service<Caller = &'static str>) -> Self {
+        Self::connect(|input, output| Server::of(Arc::default(), service, Options::default(), input, output))
+    }
+
+    fn connect(start: impl FnOnce(Blocking<UnixStream>, Blocking<UnixStream>) -> Server) -> Self {
         let (ours, theirs) = UnixStream::pair().unwrap();
         ours.set_read_timeout(Some(PATIENCE)).unwrap();
         ours.set_write_timeout(Some(PATIENCE)).unwrap();
         theirs.set_nonblocking(true).unwrap();
-        let server = Server::start(options, Blocking(theirs.try_clone().unwrap()), Blocking(theirs));
+        let server = start(Blocking(theirs.try_clone().unwrap()), Blocking(theirs));
         Self { socket: BufReader::new(ours), server }
     }
 

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use paddock_protocol::{
-    Annotations, Content, Description, Request, RpcError, Service, ToolListing, ToolResult,
+    Annotations, Content, Description, Outcome, Request, RpcError, Service, ToolListing, ToolResult,
 };
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -107,8 +107,8 @@ impl Service for TestService {
         name: &str,
         arguments: Option<&RawValue>,
         request: &Request,
-    ) -> Result<ToolResult, RpcError> {
-        Ok(match name {
+    ) -> Result<Outcome<ToolResult>, RpcError> {
+        Ok(Outcome::Done(match name {
             "echo" => {
                 let arguments: Value = serde_json::from_str(arguments.map_or("{}", RawValue::get)).unwrap();
                 ToolResult::text(arguments["text"].as_str().unwrap_or("nothing"))
@@ -126,6 +126,6 @@ impl Service for TestService {
             "list" => ToolResult { structured: Some(json!([1])), ..ToolResult::text("[1]") },
             "panic" => panic!("a private detail"),
             _ => return Err(RpcError::unknown_tool(name)),
-        })
+        }))
     }
 }

@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 /// Only so that a hang fails instead of lasting for ever.
 const PATIENCE: Duration = Duration::from_secs(120);
 
-/// Speaks the current revision over the server's standard streams.
+/// Speaks over the server's standard streams, in the current revision unless it is initialized.
 pub struct Client {
     pub server: Child,
     messages: Receiver<Value>,
     log: std::fs::File,
     next_id: u64,
+    is_initialized: bool,
     /// What arrived while a response was awaited.
     pub notifications: Vec<Value>,
 }
@@ -38,7 +39,7 @@ impl Client {
                 sender.send(serde_json::from_str(&line).expect("stdout carries only messages"))
             })
         });
-        Self { server, messages, log, next_id: 0, notifications: Vec::new() }
+        Self { server, messages, log, next_id: 0, is_initialized: false, notifications: Vec::new() }
     }
 
     pub fn send(&mut self, message: &Value) {
@@ -51,13 +52,25 @@ impl Client {
             .unwrap_or_else(|error| panic!("{error}; the log: {}", self.log()))
     }
 
+    /// Goes over to an earlier revision, and gives the handshake's result.
+    pub fn initialize(&mut self, revision: &str, capabilities: Value) -> Value {
+        self.is_initialized = true;
+        let client = json!({"name": "test", "version": "1"});
+        let params = json!({"protocolVersion": revision, "capabilities": capabilities, "clientInfo": client});
+        let mut response = self.request("initialize", params);
+        self.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        response["result"].take()
+    }
+
     /// Sends a request without waiting, and gives its id.
     pub fn begin(&mut self, method: &str, mut params: Value) -> u64 {
         self.next_id += 1;
-        params["_meta"]["io.modelcontextprotocol/protocolVersion"] = json!("2026-07-28");
-        let capabilities = &mut params["_meta"]["io.modelcontextprotocol/clientCapabilities"];
-        if capabilities.is_null() {
-            *capabilities = json!({});
+        if !self.is_initialized {
+            params["_meta"]["io.modelcontextprotocol/protocolVersion"] = json!("2026-07-28");
+            let capabilities = &mut params["_meta"]["io.modelcontextprotocol/clientCapabilities"];
+            if capabilities.is_null() {
+                *capabilities = json!({});
+            }
         }
         self.send(&json!({"jsonrpc": "2.0", "id": self.next_id, "method": method, "params": params}));
         self.next_id

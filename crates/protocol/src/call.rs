@@ -1,0 +1,178 @@
+//! A request whose work may block, checked and ready to run.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::input::{Answers, Askable, Capabilities};
+use crate::ledger::Ledger;
+use crate::params::{Params, members, required, required_text};
+use crate::session::Meta;
+use crate::{Completing, RequestId, Revision, RpcError, Session, json, subscription};
+
+/// A checked request whose work may block.
+pub struct Call<'a> {
+    pub(crate) id: RequestId<'a>,
+    pub(crate) revision: Revision,
+    pub(crate) progress_token: Option<RequestId<'a>>,
+    pub(crate) work: Work<'a>,
+    pub(crate) capabilities: Capabilities<'a>,
+    pub(crate) answers: Option<Box<Answers>>,
+    /// Present if the call may leave something behind in its session.
+    pub(crate) ledger: Option<Arc<Ledger>>,
+    params_bytes: usize,
+}
+
+pub(crate) enum Work<'a> {
+    Tool { name: Cow<'a, str>, arguments: Option<Cow<'a, RawValue>> },
+    Other(Box<OtherWork>),
+}
+
+/// Kept apart so that a tool call stays small and borrows all that it holds.
+pub(crate) enum OtherWork {
+    Prompt { name: String, arguments: BTreeMap<String, String> },
+    Read { uri: String },
+    Complete(Completing),
+    Subscribe { uri: String },
+    Listen { uris: BTreeSet<String> },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Filter {
+    resource_subscriptions: Option<BTreeSet<String>>,
+}
+
+impl<'a> Work<'a> {
+    pub(crate) fn tool(params: &Params<'a>) -> Result<Self, RpcError> {
+        if !params.arguments.is_none_or(json::is_object) {
+            return Err(RpcError::invalid_params("params.arguments must be an object."));
+        }
+        let name = required_text(params.name, "params.name")?;
+        Ok(Self::Tool { name, arguments: params.arguments.map(Cow::Borrowed) })
+    }
+
+    pub(crate) fn prompt(params: &Params) -> Result<Self, RpcError> {
+        let name = required_text(params.name, "params.name")?.into_owned();
+        let arguments: BTreeMap<String, Option<String>> = match params.arguments {
+            None => BTreeMap::new(),
+            given => required(given, "params.arguments", "be an object whose values are strings")?,
+        };
+        let arguments = arguments.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+        Ok(OtherWork::Prompt { name, arguments }.into())
+    }
+
+    pub(crate) fn read(params: &Params) -> Result<Self, RpcError> {
+        Ok(OtherWork::Read { uri: required_text(params.uri, "params.uri")?.into_owned() }.into())
+    }
+
+    pub(crate) fn complete(params: Option<&RawValue>) -> Result<Self, RpcError> {
+        let shape = "hold a ref to a prompt or a resource, and an argument with a name and a value";
+        Ok(OtherWork::Complete(required(params, "params", shape)?).into())
+    }
+
+    pub(crate) fn subscribe(params: &Params) -> Result<Self, RpcError> {
+        Ok(OtherWork::Subscribe { uri: required_text(params.uri, "params.uri")?.into_owned() }.into())
+    }
+
+    pub(crate) fn listen(params: &Params) -> Result<Self, RpcError> {
+        let shape = "be an object, and its resourceSubscriptions a list of strings";
+        let filter: Filter = required(params.notifications, "params.notifications", shape)?;
+        let uris = filter.resource_subscriptions.unwrap_or_default();
+        if uris.len() > subscription::MAX_SUBSCRIPTIONS {
+            return Err(subscription::too_many());
+        }
+        Ok(OtherWork::Listen { uris }.into())
+    }
+
+    fn subscribes(&self) -> bool {
+        matches!(self, Self::Other(work) if matches!(**work, OtherWork::Subscribe { .. } | OtherWork::Listen { .. }))
+    }
+}
+
+impl From<OtherWork> for Work<'_> {
+    fn from(work: OtherWork) -> Self {
+        Self::Other(Box::new(work))
+    }
+}
+
+impl<'a> Call<'a> {
+    pub(crate) fn new(
+        id: RequestId<'a>,
+        revision: Revision,
+        work: Work<'a>,
+        (params, params_bytes): (&Params<'a>, usize),
+        meta: &Meta<'a>,
+        session: &Session,
+    ) -> Result<Self, RpcError> {
+        let (capabilities, answers, may_wait) = match meta.capabilities {
+            Some(declared) if revision.is_modern() => {
+                (Capabilities::Unread(declared), answers(params)?, false)
+            }
+            _ => (Capabilities::Read(session.askable), None, !session.askable.is_empty()),
+        };
+        Ok(Self {
+            id,
+            revision,
+            // Progress is optional, so a token of the wrong type costs the client only that.
+            progress_token: meta.progress_token.and_then(RequestId::new),
+            ledger: (may_wait || work.subscribes()).then(|| Arc::clone(&session.ledger)),
+            work,
+            capabilities,
+            answers,
+            params_bytes,
+        })
+    }
+
+    pub fn id(&self) -> &RequestId<'a> {
+        &self.id
+    }
+
+    /// Copies what was borrowed from the message, so that the call can wait or change threads.
+    pub fn into_owned(self) -> Call<'static> {
+        Call {
+            id: self.id.into_owned(),
+            revision: self.revision,
+            progress_token: self.progress_token.map(RequestId::into_owned),
+            work: match self.work {
+                Work::Tool { name, arguments } => Work::Tool {
+                    name: Cow::Owned(name.into_owned()),
+                    arguments: arguments.map(|arguments| Cow::Owned(arguments.into_owned())),
+                },
+                Work::Other(work) => Work::Other(work),
+            },
+            capabilities: Capabilities::Read(self.capabilities.askable()),
+            answers: self.answers,
+            ledger: self.ledger,
+            params_bytes: self.params_bytes,
+        }
+    }
+
+    /// A batch is answered as a whole, so none of its calls may wait for the client.
+    pub(crate) fn confine_to_batch(&mut self) {
+        self.capabilities = Capabilities::Read(Askable::default());
+    }
+
+    /// Roughly the memory that the call holds.
+    pub(crate) fn bytes(&self) -> usize {
+        let answers = self.answers.as_ref().map_or(0, |answers| answers.bytes());
+        size_of::<Self>() + self.id.as_json().len() + self.params_bytes + answers
+    }
+}
+
+/// What a modern client sends when it calls again.
+fn answers(params: &Params) -> Result<Option<Box<Answers>>, RpcError> {
+    if params.request_state.is_none() && params.input_responses.is_none() {
+        return Ok(None);
+    }
+    let state = params.request_state.map(|state| required_text(Some(state), "params.requestState"));
+    let by_key: BTreeMap<String, Box<RawValue>> = members(params.input_responses, "params.inputResponses")?;
+    if !by_key.values().all(|answer| json::is_object(answer)) {
+        return Err(RpcError::invalid_params("Each of params.inputResponses must be an object."));
+    }
+    let state = state.transpose()?.map(Cow::into_owned);
+    Ok(Some(Box::new(Answers { state, by_key: by_key.into_iter().collect() })))
+}

@@ -1,0 +1,267 @@
+//! Decides what each message calls for, in every revision. It reads, writes and spawns nothing.
+//!
+//! [`Dispatcher::receive`] never blocks, and must see a connection's messages in order. Whatever may
+//! take time comes back as a [`Call`], for the transport to [`Dispatcher::run`] where it likes.
+
+mod run;
+
+use std::sync::OnceLock;
+
+use serde_json::value::RawValue;
+
+use crate::call::Work;
+use crate::json::{self, WriteJson};
+use crate::list::{CACHE_HINTS, Page};
+use crate::message::{self, Message, Refusal};
+use crate::params::{Params, members, required_text};
+use crate::reply::{Body, Members};
+use crate::session::{Meta, missing_version};
+use crate::{Call, Reply, RequestId, Resource, Revision, RpcError, Service, Session};
+
+/// How a [`Dispatcher`] behaves on the wire.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Refuse the revisions that begin with `initialize`.
+    pub modern_only: bool,
+    /// The most entries in one page of a list.
+    pub page_size: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { modern_only: false, page_size: 100 }
+    }
+}
+
+/// What one frame from the client held.
+pub enum Received<'a> {
+    One(Action<'a>),
+    /// The replies go back as one array, or not at all if there are none.
+    Batch(Vec<Action<'a>>),
+}
+
+/// What the transport must do about one message.
+pub enum Action<'a> {
+    Nothing,
+    Reply(Reply<'a>),
+    Call(Call<'a>),
+    /// Cancel the call of this id, if it has not finished, and then tell [`Session::cancel`].
+    Cancel(RequestId<'a>),
+}
+
+/// Serves a [`Service`] to clients of any revision.
+pub struct Dispatcher<S> {
+    service: S,
+    options: Options,
+    server_info: OnceLock<Vec<u8>>,
+}
+
+impl<S: Service> Dispatcher<S> {
+    pub fn new(service: S, options: Options) -> Self {
+        Self { service, options, server_info: OnceLock::new() }
+    }
+
+    /// Takes one frame from the client, whatever its bytes are.
+    pub fn receive<'a>(&'a self, session: &mut Session, caller: &S::Caller, frame: &'a [u8]) -> Received<'a> {
+        let received = message::checked_text(frame).and_then(|text| match text.as_bytes().first() {
+            None => Ok(Received::One(Action::Nothing)),
+            Some(b'[') => self.receive_batch(session, caller, text),
+            Some(_) => Ok(Received::One(self.act(session, caller, Message::parse(text)))),
+        });
+        received.unwrap_or_else(|refusal| Received::One(Action::Reply(Reply::refusing(refusal, session))))
+    }
+
+    fn receive_batch<'a>(
+        &'a self,
+        session: &mut Session,
+        caller: &S::Caller,
+        text: &'a str,
+    ) -> Result<Received<'a>, Refusal<'a>> {
+        let messages = message::split_batch(text)?;
+        if !session.settled.is_some_and(Revision::has_batches) {
+            let advice = "Batches need revision 2025-03-26. Send each message by itself.";
+            return Err(Refusal::invalid(None, advice));
+        }
+        let actions = messages.into_iter().map(|text| {
+            let message = Message::parse(text.get()).and_then(|message| match message {
+                Message::Request { id, method, .. }
+                    if matches!(&*method, "initialize" | "subscriptions/listen") =>
+                {
+                    Err(Refusal::invalid(
+                        Some(id),
+                        format!("{method} cannot be in a batch. Send it by itself."),
+                    ))
+                }
+                other => Ok(other),
+            });
+            let mut action = self.act(session, caller, message);
+            if let Action::Call(call) = &mut action {
+                call.confine_to_batch();
+            }
+            action
+        });
+        Ok(Received::Batch(actions.collect()))
+    }
+
+    fn act<'a>(
+        &'a self,
+        session: &mut Session,
+        caller: &S::Caller,
+        message: Result<Message<'a>, Refusal<'a>>,
+    ) -> Action<'a> {
+        let action = message.and_then(|message| match message {
+            Message::Request { id, method, params } => self
+                .answer(session, caller, id.clone(), &method, params)
+                .map_err(|error| Refusal { id: Some(id), error }),
+            Message::Notification { method, params } if method == "notifications/cancelled" => {
+                let id = params.and_then(json::as_members::<Params>).and_then(|params| params.request_id);
+                Ok(id.and_then(RequestId::new).map_or(Action::Nothing, Action::Cancel))
+            }
+            Message::Notification { .. } => Ok(Action::Nothing),
+            Message::Response { id, result } => {
+                Ok(id.and_then(|id| session.ledger.answer(id, result)).map_or(Action::Nothing, Action::Call))
+            }
+        });
+        action.unwrap_or_else(|refusal| Action::Reply(Reply::refusing(refusal, session)))
+    }
+
+    fn answer<'a>(
+        &'a self,
+        session: &mut Session,
+        caller: &S::Caller,
+        id: RequestId<'a>,
+        method: &str,
+        raw_params: Option<&'a RawValue>,
+    ) -> Result<Action<'a>, RpcError> {
+        let params: Params = members(raw_params, "params")?;
+        let meta: Meta = members(params.meta, "params._meta")?;
+        let revision = self.choose_revision(session, method, &params, &meta)?;
+        let (offers, is_modern) = (|| self.service.offers(caller), revision.is_modern());
+        let work = match method {
+            "tools/call" => Work::tool(&params),
+            "prompts/get" if offers().prompts => Work::prompt(&params),
+            "resources/read" if offers().resources => Work::read(&params),
+            "completion/complete" if offers().completions => Work::complete(raw_params),
+            "resources/subscribe" if !is_modern && offers().subscriptions => Work::subscribe(&params),
+            "subscriptions/listen" if is_modern => Work::listen(&params),
+            _ => {
+                let written = self.answer_at_once(session, caller, revision, method, &params)?;
+                let body = self.result(caller, Members::Written(written));
+                return Ok(Action::Reply(Reply { id: Some(id), revision, body }));
+            }
+        };
+        let bytes = raw_params.map_or(0, |params| params.get().len());
+        Call::new(id, revision, work?, (&params, bytes), &meta, session).map(Action::Call)
+    }
+
+    fn answer_at_once(
+        &self,
+        session: &Session,
+        caller: &S::Caller,
+        revision: Revision,
+        method: &str,
+        params: &Params,
+    ) -> Result<Vec<u8>, RpcError> {
+        fn uri(resource: &Resource) -> &str {
+            &resource.uri
+        }
+        let (service, offers) = (&self.service, self.service.offers(caller));
+        let page = Page { cursor: params.cursor, size: self.options.page_size, revision };
+        match method {
+            "tools/list" => page.members(
+                "tools",
+                &service.tools(caller),
+                |tool| tool.name(),
+                |tool, out| tool.write_json(revision, out),
+            ),
+            "prompts/list" if offers.prompts => page.members(
+                "prompts",
+                &service.prompts(caller),
+                |prompt| &prompt.name,
+                |prompt, out| _ = out.value(prompt),
+            ),
+            "resources/list" if offers.resources => {
+                page.members("resources", &service.resources(caller), uri, |resource, out| {
+                    resource.write_members(out.raw("{")).raw("}");
+                })
+            }
+            "resources/templates/list" if offers.resources => page.members(
+                "resourceTemplates",
+                &service.resource_templates(caller),
+                uri,
+                |template, out| {
+                    template.write_template_members(out.raw("{")).raw("}");
+                },
+            ),
+            "resources/unsubscribe" if !revision.is_modern() && offers.subscriptions => {
+                session.ledger.unsubscribe(&required_text(params.uri, "params.uri")?);
+                Ok(Vec::new())
+            }
+            "server/discover" if revision.is_modern() => Ok(self.introduce(caller, revision)),
+            "initialize" if !revision.is_modern() => Ok(self.introduce(caller, revision)),
+            "ping" if !revision.is_modern() => Ok(Vec::new()),
+            _ => Err(RpcError::method_not_found(method)),
+        }
+    }
+
+    fn choose_revision(
+        &self,
+        session: &mut Session,
+        method: &str,
+        params: &Params,
+        meta: &Meta,
+    ) -> Result<Revision, RpcError> {
+        let named = meta.revision(self.served());
+        // A client that falls back to the handshake may leave its modern `_meta` on it.
+        if method == "initialize" && (params.protocol_version.is_some() || matches!(named, Ok(None))) {
+            let requested = required_text(params.protocol_version, "params.protocolVersion");
+            if self.options.modern_only {
+                return Err(RpcError::unsupported_version(&requested.unwrap_or_default(), self.served()));
+            }
+            return Ok(session.settle(&requested?, params.capabilities));
+        }
+        match (method, named?) {
+            // Discovery has only a modern form, whichever served revision the client prefers.
+            ("server/discover", named) => named.map(|_| Revision::LATEST),
+            // The handshake revisions allow a ping before `initialize`.
+            ("ping", None) if !self.options.modern_only => Some(Revision::LATEST_WITH_HANDSHAKE),
+            (_, named) => named.or(session.settled),
+        }
+        .ok_or_else(missing_version)
+    }
+
+    fn served(&self) -> &'static [Revision] {
+        if self.options.modern_only { &[Revision::LATEST] } else { &Revision::ALL }
+    }
+
+    fn server_info(&self, caller: &S::Caller) -> &[u8] {
+        self.server_info.get_or_init(|| {
+            let description = self.service.describe(caller);
+            let mut out = Vec::new();
+            out.raw(r#"{"name":"#).value(&description.name);
+            out.raw(r#","version":"#).value(&description.version).raw("}");
+            out
+        })
+    }
+
+    fn result(&self, caller: &S::Caller, members: Members) -> Body<'_> {
+        Body::Result { members, server_info: self.server_info(caller) }
+    }
+
+    /// The result of `server/discover` or of `initialize`, according to the era.
+    fn introduce(&self, caller: &S::Caller, revision: Revision) -> Vec<u8> {
+        let mut out = Vec::new();
+        if revision.is_modern() {
+            out.raw(r#""supportedVersions":"#).value(self.served()).raw(CACHE_HINTS);
+        } else {
+            out.raw(r#""protocolVersion":"#).value(&revision).raw(r#","serverInfo":"#);
+            out.extend_from_slice(self.server_info(caller));
+        }
+        self.service.offers(caller).write_capabilities(revision, out.raw(r#","capabilities":"#));
+        let instructions = self.service.describe(caller).instructions;
+        if !instructions.is_empty() {
+            out.raw(r#","instructions":"#).value(&instructions);
+        }
+        out
+    }
+}
