@@ -1,6 +1,6 @@
 // A small project to serve, and a home folder that keeps the server away from the user's own.
 
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Server } from "./plan.ts";
@@ -13,29 +13,35 @@ const FILES: Record<string, string | Buffer> = {
   "README.md": "# Orchard\n\nCounts apples.\n",
   "src/harvest.py": 'def count_apples(trees):\n    return len(trees)  # "café" \\ 🍎\n',
   "pixel.png": Buffer.from(PIXEL, "base64"),
+  "tally.txt": "0\n",
   ".env": "MODE=private\n",
 };
 
 export class Fixture {
   readonly folder = mkdtempSync(join(tmpdir(), "paddock-interop-"));
-  readonly #root = join(this.folder, "orchard");
+  readonly root = join(this.folder, "orchard");
+  readonly #pristine = join(this.folder, "pristine");
   readonly #home = join(this.folder, "home");
   readonly #binary: string;
+  readonly #profiles: string[];
 
-  constructor(binary: string) {
+  constructor(binary: string, profiles: string[]) {
     this.#binary = binary;
+    this.#profiles = profiles;
     mkdirSync(this.#home);
     for (const [name, content] of Object.entries(FILES)) {
-      mkdirSync(dirname(join(this.#root, name)), { recursive: true });
-      writeFileSync(join(this.#root, name), content);
+      mkdirSync(dirname(join(this.#pristine, name)), { recursive: true });
+      writeFileSync(join(this.#pristine, name), content);
     }
   }
 
-  /** How to start a server on the project, with every tool that the checks call. */
+  /** Puts the project back as it was, and says how to serve it with every tool that the checks call. */
   server(...flags: string[]): Server {
+    rmSync(this.root, { recursive: true, force: true });
+    cpSync(this.#pristine, this.root, { recursive: true });
     return {
       command: this.#binary,
-      args: ["serve", this.#root, "--profile", "safe,workspace", ...flags],
+      args: ["serve", this.root, "--profile", this.#profiles.join(","), ...flags],
       env: {
         PATH: process.env.PATH ?? "",
         HOME: this.#home,

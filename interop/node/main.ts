@@ -2,6 +2,7 @@
 
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
+import { PROFILES } from "./cases/index.ts";
 import { Fixture } from "./fixture.ts";
 import { type Context, Report, type Suite } from "./suite.ts";
 import { clientSuites } from "./suites/clients.ts";
@@ -16,7 +17,7 @@ const { values } = parseArgs({
   options: { binary: text, sources: text, work: text, schemas: text, only: text },
 });
 
-const fixture = new Fixture(resolve(values.binary));
+const fixture = new Fixture(resolve(values.binary), PROFILES);
 const context: Context = { fixture, sources: values.sources, work: values.work, schemas: values.schemas };
 const report = new Report();
 try {

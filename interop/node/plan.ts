@@ -1,6 +1,6 @@
 // The contract with the client programs. Each takes a Plan as its one argument, connects, lists every
-// page of tools, makes the calls in order, and prints a Transcript. It judges nothing, so what is
-// expected is written once for all languages.
+// page of tools, makes the calls in order, agreeing to any question, uses the offers, and prints a
+// Transcript. It judges nothing, so what is expected is written once for all languages.
 
 export const MODERN = "2026-07-28";
 export const LAST_HANDSHAKE = "2025-11-25";
@@ -24,6 +24,26 @@ export interface Plan {
   /** What should be agreed. A client that can be told what to ask for asks for this. */
   revision: string;
   calls: Call[];
+  offers: OffersPlan;
+}
+
+export interface OffersPlan {
+  prompt: { name: string; arguments: Record<string, string> };
+  /** The URIs of resources. */
+  reads: string[];
+  completion: { ref: { type: "ref/resource"; uri: string }; argument: { name: string; value: string } };
+  /** The client subscribes to `uri`, changes `file`, waits for the update, and ends the subscription. */
+  followed: { uri: string; file: string };
+}
+
+export interface OffersSeen {
+  prompts: string[];
+  resources: string[];
+  templates: string[];
+  promptText: string;
+  reads: ({ contents: object[] } | { errorCode: number })[];
+  completions: string[];
+  updated: string;
 }
 
 export interface ToolResult {
@@ -41,4 +61,7 @@ export interface Transcript {
   revision: string | undefined;
   tools: string[];
   outcomes: Outcome[];
+  /** What the person was asked. */
+  questions: string[];
+  offers: OffersSeen;
 }

@@ -3,6 +3,9 @@
 import { spawnSync } from "node:child_process";
 import type { Fixture } from "./fixture.ts";
 
+/** Only so that a hang fails instead of lasting for ever. */
+export const TIMEOUT_MS = 120_000;
+
 export interface Context {
   fixture: Fixture;
   /** The interop folder of the checkout. */
@@ -70,7 +73,7 @@ export function run(
   options: RunOptions = {},
 ): { stdout: string; stderr: string } {
   const child = spawnSync(command, args, {
-    timeout: 120_000,
+    timeout: TIMEOUT_MS,
     maxBuffer: 64 << 20,
     ...options,
     encoding: "utf8",

@@ -2,8 +2,12 @@
 
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { McpError } from "@modelcontextprotocol/sdk/types.js";
-import { clientInfo, drive, failOn, plan } from "./drive.ts";
+import {
+  ElicitRequestSchema,
+  McpError,
+  ResourceUpdatedNotificationSchema,
+} from "@modelcontextprotocol/sdk/types.js";
+import { agree, capabilities, clientInfo, drive, failOn, onUpdate, plan } from "./drive.ts";
 
 /** This client tells only its transport which revision was agreed. */
 class Transport extends StdioClientTransport {
@@ -15,7 +19,17 @@ class Transport extends StdioClientTransport {
 }
 
 const transport = new Transport(plan.server);
-const client = new Client(clientInfo);
+const client = new Client(clientInfo, { capabilities });
 client.onerror = failOn;
+client.setRequestHandler(ElicitRequestSchema, agree);
+client.setNotificationHandler(ResourceUpdatedNotificationSchema, onUpdate);
 await client.connect(transport);
-await drive(client, transport.revision, McpError);
+await drive({
+  client,
+  revision: transport.revision,
+  ProtocolError: McpError,
+  async subscribe(uri) {
+    await client.subscribeResource({ uri });
+    return () => client.unsubscribeResource({ uri });
+  },
+});

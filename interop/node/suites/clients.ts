@@ -1,8 +1,9 @@
-// Each official client connects, lists and calls, in each era that it speaks.
+// Each official client connects, lists, calls, reads and subscribes, in each era that it speaks.
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { assertOutcomes, assertTools, CALLS } from "../cases.ts";
+import { assertOutcomes, assertTools, CALLS } from "../cases/index.ts";
+import { assertOffers, offersPlan } from "../offers.ts";
 import { HANDSHAKE_REVISIONS, LAST_HANDSHAKE, MODERN, type Plan, type Transcript } from "../plan.ts";
 import { type Context, run, type Suite } from "../suite.ts";
 
@@ -58,7 +59,14 @@ function visits(client: Client): Visit[] {
 }
 
 function visit(client: Client, context: Context, [opening, revision, ...flags]: Visit): Transcript {
-  const plan: Plan = { server: context.fixture.server(...flags), opening, revision, calls: CALLS };
+  const { fixture } = context;
+  const plan: Plan = {
+    server: fixture.server(...flags),
+    opening,
+    revision,
+    calls: CALLS,
+    offers: offersPlan(fixture),
+  };
   const [command, ...args] = client.command(context);
   return JSON.parse(run(command, [...args, JSON.stringify(plan)]).stdout);
 }
@@ -72,6 +80,8 @@ export const clientSuites: Suite[] = CLIENTS.map((client) => ({
         assert.equal(transcript.revision, each[1]);
         assertTools(transcript.tools);
         assertOutcomes(transcript.outcomes, each.includes("--structured-output"));
+        assert.deepEqual(transcript.questions, []);
+        assertOffers(transcript.offers, each[1]);
       });
     }
     await report.check("a refused handshake tells its user which revision to use", () => {

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { assertTools } from "../cases.ts";
+import { assertTools } from "../cases/index.ts";
 import { run, type Suite } from "../suite.ts";
 
 export const inspectorSuite: Suite = {

@@ -1,72 +1,13 @@
 // Every kind of message that the server sends, read off the wire and held against the official schemas.
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { assertOutcomes, CALLS } from "../cases.ts";
-import type { Fixture } from "../fixture.ts";
-import { HANDSHAKE_REVISIONS, LAST_HANDSHAKE, MODERN, type ToolResult } from "../plan.ts";
+import { appendFileSync, existsSync } from "node:fs";
+import { assertOutcomes, CALLS } from "../cases/index.ts";
+import { offersPlan, uri } from "../offers.ts";
+import { HANDSHAKE_REVISIONS, LAST_HANDSHAKE, MODERN } from "../plan.ts";
 import { Schema } from "../schema.ts";
-import { type Report, run, type Suite } from "../suite.ts";
-
-const VERSION = "io.modelcontextprotocol/protocolVersion";
-const CAPABILITIES = "io.modelcontextprotocol/clientCapabilities";
-
-interface Message {
-  id?: string | number;
-  method?: string;
-  result?: ToolResult & { nextCursor?: string };
-  error?: { code: number };
-}
-
-type Params = Record<string, unknown> & { _meta?: object };
-
-/** Talks to the server in one revision with no client library, which might mend what it reads. */
-class Wire {
-  readonly revision: string;
-  readonly schema: Schema;
-  readonly #fixture: Fixture;
-
-  constructor(revision: string, schema: Schema, fixture: Fixture) {
-    this.revision = revision;
-    this.schema = schema;
-    this.#fixture = fixture;
-  }
-
-  request(method: string, params: Params = {}, id: string | number = 1): object {
-    const modern = { _meta: { [VERSION]: MODERN, [CAPABILITIES]: {}, ...params._meta } };
-    return { jsonrpc: "2.0", id, method, params: { ...params, ...(this.revision === MODERN ? modern : {}) } };
-  }
-
-  /** Sends lines to a new server, after any handshake, and gives what it sends back. Each is validated. */
-  exchange(lines: (object | string)[], ...flags: string[]): Message[] {
-    const initialized = { jsonrpc: "2.0", method: "notifications/initialized" };
-    const handshake = this.revision === MODERN ? [] : [initialize(this.revision, "opening"), initialized];
-    const input = [...handshake, ...lines].map((line) =>
-      typeof line === "string" ? line : JSON.stringify(line),
-    );
-    const { command, args, env } = this.#fixture.server(...flags);
-    const { stdout } = run(command, args, { env, input: `${input.join("\n")}\n` });
-    const messages = stdout
-      .trimEnd()
-      .split("\n")
-      .map((line): Message => JSON.parse(line));
-    for (const message of messages) this.schema.assertValid("JSONRPCMessage", message);
-    return messages.filter((message) => message.id !== "opening");
-  }
-
-  /** The one reply to a line. */
-  ask(line: object | string, ...flags: string[]): Message {
-    const [reply, ...more] = this.exchange([line], ...flags);
-    assert.ok(reply);
-    assert.deepEqual(more, []);
-    return reply;
-  }
-}
-
-function initialize(protocolVersion: string, id: string | number = 1): object {
-  const params = { protocolVersion, capabilities: {}, clientInfo: { name: "paddock-interop", version: "1" } };
-  return { jsonrpc: "2.0", id, method: "initialize", params };
-}
+import type { Report, Suite } from "../suite.ts";
+import { initialize, VERSION, Wire } from "../wire.ts";
 
 async function checkResults(report: Report, wire: Wire): Promise<void> {
   const { revision, schema } = wire;
@@ -77,6 +18,16 @@ async function checkResults(report: Report, wire: Wire): Promise<void> {
           ["InitializeResult", initialize(revision)],
           ["EmptyResult", wire.request("ping")],
         ];
+  const { prompt, completion } = offersPlan(wire.fixture);
+  results.push(
+    ["ListPromptsResult", wire.request("prompts/list")],
+    ["GetPromptResult", wire.request("prompts/get", prompt)],
+    ["ListResourcesResult", wire.request("resources/list")],
+    ["ListResourceTemplatesResult", wire.request("resources/templates/list")],
+    ["ReadResourceResult", wire.request("resources/read", { uri: uri("README.md") })],
+    ["ReadResourceResult", wire.request("resources/read", { uri: uri("pixel.png") })],
+    ["CompleteResult", wire.request("completion/complete", completion)],
+  );
   for (const [definition, request] of results) {
     await report.check(`${revision} ${definition}`, () =>
       schema.assertValid(definition, wire.ask(request).result),
@@ -128,6 +79,25 @@ async function checkNotifications(report: Report, wire: Wire): Promise<void> {
   }
 }
 
+async function checkSubscription(report: Report, wire: Wire): Promise<void> {
+  const { uri, file } = offersPlan(wire.fixture).followed;
+  await report.check(`${wire.revision} a subscription, from start to end`, () =>
+    wire.converse(async ({ send, receive, endInput }) => {
+      if (wire.revision === MODERN) {
+        send(wire.request("subscriptions/listen", { notifications: { resourceSubscriptions: [uri] } }));
+        await receive("SubscriptionsAcknowledgedNotification");
+      } else {
+        send(wire.request("resources/subscribe", { uri }));
+        wire.schema.assertValid("EmptyResult", (await receive()).result);
+      }
+      appendFileSync(file, "more\n");
+      await receive("ResourceUpdatedNotification");
+      endInput();
+      if (wire.revision === MODERN) await receive("SubscriptionsListenResultResponse");
+    }),
+  );
+}
+
 async function checkErrors(report: Report, wire: Wire): Promise<void> {
   const { revision, schema } = wire;
   const errors: [definition: string, code: number, line: object | string][] = [
@@ -167,7 +137,8 @@ export const schemaSuite: Suite = {
         continue;
       }
       const wire = new Wire(revision, schema, fixture);
-      for (const checks of [checkResults, checkNotifications, checkErrors]) await checks(report, wire);
+      for (const checks of [checkResults, checkNotifications, checkSubscription, checkErrors])
+        await checks(report, wire);
     }
   },
 };

@@ -1,35 +1,19 @@
-// The calls that every client makes, and what each must give. A new tool needs a row here.
+// The calls that every client makes, and what each must give. A new tool needs a row in its toolset's file.
 
 import assert from "node:assert/strict";
-import { PIXEL } from "./fixture.ts";
-import type { Call, Outcome } from "./plan.ts";
+import type { Call, Outcome } from "../plan.ts";
+import type { Case } from "./case.ts";
+import { read } from "./read.ts";
+import { utility } from "./utility.ts";
 
-interface Case extends Call {
-  /** What the result's text must match. */
-  text?: RegExp;
-  /** The base64 of a PNG that the result must hold. */
-  image?: string;
-  isError?: true;
-  /** The code of a JSON-RPC error, in place of a result. */
-  errorCode?: number;
-}
+const TOOLSETS = [utility, read];
 
 const CASES: Case[] = [
-  { name: "echo", arguments: { text: 'a "line"\nand 🍎' }, text: /a "line"\nand 🍎/ },
-  { name: "ping", arguments: {}, text: /\S/ },
-  { name: "workspace_roots", arguments: {}, text: /orchard/ },
-  { name: "list_directory", arguments: { depth: 2 }, text: /harvest\.py/ },
-  { name: "file_info", arguments: { path: "README.md" }, text: /README\.md/ },
-  { name: "read_file", arguments: { path: "src/harvest.py" }, text: /"café" \\ 🍎/ },
-  { name: "read_file", arguments: { path: "pixel.png" }, image: PIXEL },
-  { name: "read_files", arguments: { paths: ["README.md", "src/harvest.py"] }, text: /Orchard.*trees/s },
-  { name: "search_files", arguments: { pattern: "harv" }, text: /src\/harvest\.py/ },
-  { name: "search_text", arguments: { pattern: "count_apples" }, text: /1:5: def count_apples/ },
-  { name: "read_file", arguments: { path: ".env" }, isError: true, text: /^access_denied/ },
-  { name: "read_file", arguments: { path: "absent.txt" }, isError: true, text: /^not_found/ },
-  { name: "echo", arguments: { text: "a", extra: 1 }, isError: true, text: /^invalid_argument/ },
+  ...TOOLSETS.flatMap((toolset) => toolset.cases),
   { name: "no_such_tool", arguments: {}, errorCode: -32602 },
 ];
+
+export const PROFILES = [...new Set(TOOLSETS.map((toolset) => toolset.profile))];
 
 export const CALLS: Call[] = CASES.map((each) => ({ name: each.name, arguments: each.arguments }));
 

@@ -1,0 +1,18 @@
+import { PIXEL } from "../fixture.ts";
+import type { Toolset } from "./case.ts";
+
+export const read: Toolset = {
+  profile: "workspace",
+  cases: [
+    { name: "workspace_roots", arguments: {}, text: /orchard/ },
+    { name: "list_directory", arguments: { depth: 2 }, text: /harvest\.py/ },
+    { name: "file_info", arguments: { path: "README.md" }, text: /README\.md/ },
+    { name: "read_file", arguments: { path: "src/harvest.py" }, text: /"café" \\ 🍎/ },
+    { name: "read_file", arguments: { path: "pixel.png" }, image: PIXEL },
+    { name: "read_files", arguments: { paths: ["README.md", "src/harvest.py"] }, text: /Orchard.*trees/s },
+    { name: "search_files", arguments: { pattern: "harv" }, text: /src\/harvest\.py/ },
+    { name: "search_text", arguments: { pattern: "count_apples" }, text: /1:5: def count_apples/ },
+    { name: "read_file", arguments: { path: ".env" }, isError: true, text: /^access_denied/ },
+    { name: "read_file", arguments: { path: "absent.txt" }, isError: true, text: /^not_found/ },
+  ],
+};
