@@ -51,6 +51,7 @@ codes! {
     SandboxUnavailable => "sandbox_unavailable",
     StoreUnavailable => "store_unavailable",
     TaskDenied => "task_denied",
+    StepFailed => "step_failed",
     TimedOut => "timed_out",
     TooLarge => "too_large",
     UnknownRevision => "unknown_revision",

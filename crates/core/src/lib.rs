@@ -6,4 +6,4 @@ mod wording;
 
 pub use control::{Control, Unattended};
 pub use failure::{Code, Failure, Result};
-pub use wording::{byte_size, counted};
+pub use wording::{byte_size, counted, first_few};

@@ -8,12 +8,16 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::client::Client;
+use crate::exit::Reply;
+use crate::pipeline::{Engine, UnknownTool};
 use crate::principal::Principal;
+use crate::registry::RegisteredTool;
 
 /// Set aside for the summary, the fence and the next call's own words.
 const FRAME_BYTES: usize = 420;
 
 pub struct Call<'a> {
+    pub(crate) engine: &'a Engine,
     pub(crate) principal: &'a Principal,
     pub(crate) tool: &'static str,
     pub(crate) arguments: &'a Value,
@@ -33,6 +37,36 @@ impl Call<'_> {
     pub fn room(&self) -> usize {
         // The summary and the next call may each repeat the arguments.
         self.budget.saturating_sub(FRAME_BYTES + 2 * self.argument_bytes).max(self.budget / 4)
+    }
+
+    /// [`Self::room`] for a result that repeats none of the arguments.
+    pub fn whole_room(&self) -> usize {
+        self.budget.saturating_sub(FRAME_BYTES)
+    }
+
+    pub fn tool_name(&self) -> &'static str {
+        self.tool
+    }
+
+    pub fn client(&self) -> &dyn Client {
+        self.client
+    }
+
+    /// The tool that a step of this name would run.
+    pub fn tool_named(&self, name: &str) -> Option<&RegisteredTool> {
+        self.engine.tool_named(name)
+    }
+
+    /// Makes another call for the same principal. It is authorised, limited, timed and audited by itself, and its
+    /// reply takes at most `most_bytes`.
+    pub fn step(
+        &self,
+        name: &str,
+        arguments: &str,
+        client: &dyn Client,
+        most_bytes: usize,
+    ) -> Result<Reply, UnknownTool> {
+        self.engine.call_within(self.principal, name, arguments, client, most_bytes)
     }
 
     /// This call again, with the arguments in `changes` replaced, or removed where they are null. A tool that

@@ -7,6 +7,9 @@ pub trait Client: Control {
     /// Never blocks. After [`Consent::Pending`] the tool fails at once, having changed nothing; the call is
     /// made again from the start when the person has answered, and asks again.
     fn consent(&self, question: &Question) -> Consent;
+
+    /// Hears of each change to files that the call has committed.
+    fn changed(&self, _id: &str) {}
 }
 
 /// A yes-or-no question about something that a tool is about to do.

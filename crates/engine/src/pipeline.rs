@@ -78,11 +78,26 @@ impl Engine {
         arguments: &str,
         client: &dyn Client,
     ) -> Result<Reply, UnknownTool> {
+        self.call_within(principal, name, arguments, client, usize::MAX)
+    }
+
+    pub(crate) fn tool_named(&self, name: &str) -> Option<&RegisteredTool> {
+        self.tools().iter().find(|tool| tool.name == name)
+    }
+
+    pub(crate) fn call_within(
+        &self,
+        principal: &Principal,
+        name: &str,
+        arguments: &str,
+        client: &dyn Client,
+        most_bytes: usize,
+    ) -> Result<Reply, UnknownTool> {
         let began = Instant::now();
         let request = format!("{:016x}", self.next_request.fetch_add(1, Ordering::Relaxed));
         let audit =
             |tool, outcome| self.audit.record(&request, principal.name(), tool, outcome, began.elapsed());
-        let Some(tool) = self.tools().iter().find(|tool| tool.name == name) else {
+        let Some(tool) = self.tool_named(name) else {
             // A name that is not one of ours is the caller's text, which stays out of the log.
             let inactive = self.registry.inactive.iter().find(|(known, _)| *known == name).copied();
             audit(inactive.map_or("", |(known, _)| known), "unknown_tool");
@@ -92,6 +107,7 @@ impl Engine {
             Budget::Usual => 12 << 10,
             Budget::Reading => 32 << 10,
         });
+        let budget = budget.min(most_bytes);
         let attempt = || {
             self.rate_limit.admit(principal, client)?;
             let argument_bytes = arguments.len();
@@ -102,7 +118,16 @@ impl Engine {
             let deadline = Instant::now() + self.limits.call_time;
             self.run(
                 tool,
-                &Call { principal, tool: tool.name, arguments, argument_bytes, budget, deadline, client },
+                &Call {
+                    engine: self,
+                    principal,
+                    tool: tool.name,
+                    arguments,
+                    argument_bytes,
+                    budget,
+                    deadline,
+                    client,
+                },
             )
         };
         let result = catch_unwind(AssertUnwindSafe(attempt))
@@ -144,12 +169,10 @@ fn checked_arguments(tool: &RegisteredTool, text: &str) -> Result<Value> {
         return Err(Code::TooLarge
             .because(format!("{} takes at most {most} of arguments. Send less at once.", tool.name)));
     }
-    let mut arguments = serde_json::from_str(text).map_err(|error| {
+    let arguments = serde_json::from_str(text).map_err(|error| {
         Code::InvalidArgument.because(format!("the arguments are not JSON: {error}. Send a JSON object."))
     })?;
-    conform(&mut arguments, &tool.input_schema, &String::new)
-        .map_err(|message| Code::InvalidArgument.because(message))?;
-    Ok(arguments)
+    tool.conformed(arguments)
 }
 
 impl fmt::Display for UnknownTool {

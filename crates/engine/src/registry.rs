@@ -6,6 +6,7 @@ use paddock_core::{Code, Failure, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::arguments::conform;
 use crate::call::Call;
 use crate::profile::{Toolset, Toolsets};
 use crate::schema;
@@ -26,6 +27,15 @@ pub struct RegisteredTool {
     pub(crate) run: Box<Run>,
 }
 
+impl RegisteredTool {
+    /// The arguments as the tool would get them, with lossless spellings converted.
+    pub fn conformed(&self, mut arguments: Value) -> Result<Value> {
+        conform(&mut arguments, &self.input_schema, &String::new)
+            .map_err(|message| Code::InvalidArgument.because(message))?;
+        Ok(arguments)
+    }
+}
+
 pub struct Registry {
     active: Toolsets,
     pub(crate) tools: Vec<RegisteredTool>,
@@ -43,7 +53,7 @@ impl Registry {
         if !self.active.contains(T::TOOLSET) {
             return self.inactive.push((T::NAME, T::TOOLSET));
         }
-        let needs = needs.clone();
+        let (most_argument_bytes, needs) = (T::most_argument_bytes(needs), needs.clone());
         let run = move |call: &Call, is_structured: bool| {
             let input = T::Input::deserialize(call.arguments).map_err(|error| {
                 Code::InvalidArgument.because(format!("{error}. Correct it and call again."))
@@ -63,7 +73,7 @@ impl Registry {
             input_schema: LazyLock::new(schema::for_input::<T::Input>),
             output_schema: LazyLock::new(schema::for_output::<T::Output>),
             budget: T::BUDGET,
-            most_argument_bytes: T::MOST_ARGUMENT_BYTES,
+            most_argument_bytes,
             run: Box::new(run),
         });
     }

@@ -26,6 +26,11 @@ pub trait Tool: 'static {
     /// The structured result, complete in itself.
     type Output: Serialize + JsonSchema + Render;
 
+    /// For a tool whose limit follows a setting.
+    fn most_argument_bytes(_needs: &Self::Needs) -> usize {
+        Self::MOST_ARGUMENT_BYTES
+    }
+
     /// Text from a file is redacted where it is read, since only there is its context known.
     fn run(needs: &Self::Needs, input: Self::Input, call: &Call) -> Result<Self::Output>;
 }
@@ -41,6 +46,10 @@ pub struct Effect {
 
 impl Effect {
     pub const READS: Self = Self { read_only: true, destructive: false, idempotent: true, open_world: false };
+    /// Makes something new, and never replaces or removes.
+    pub const ADDS: Self = Self { read_only: false, ..Self::READS };
+    /// May replace or remove what is there.
+    pub const DESTROYS: Self = Self { destructive: true, idempotent: false, ..Self::ADDS };
 }
 
 /// How large a result may be, unless the operator sets one size for all.

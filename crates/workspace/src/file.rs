@@ -3,6 +3,7 @@
 use std::fmt;
 use std::fs::File;
 use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::FileExt;
 
 use crate::handle::{Folder, Kind, Stamp, Stat};
@@ -10,6 +11,12 @@ use crate::handle::{Folder, Kind, Stamp, Stat};
 pub struct OpenFile {
     file: File,
     stamp: Stamp,
+}
+
+impl AsFd for OpenFile {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
+    }
 }
 
 impl OpenFile {
@@ -77,6 +84,12 @@ impl OpenFile {
 /// Versions are keyed, because a plain digest would let a redacted password be guessed offline.
 #[derive(Clone)]
 pub struct VersionKey(pub [u8; 32]);
+
+impl VersionKey {
+    pub fn version_of(&self, content: &[u8]) -> Version {
+        blake3::keyed_hash(&self.0, content).into()
+    }
+}
 
 /// Names a file's content, as 16 hex digits.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]

@@ -68,7 +68,7 @@ impl Stat {
         Ok(fs::stat(path)?.into())
     }
 
-    pub(crate) fn of_handle(handle: impl AsFd) -> io::Result<Self> {
+    pub fn of_handle(handle: impl AsFd) -> io::Result<Self> {
         Ok(fs::fstat(handle)?.into())
     }
 
@@ -107,12 +107,18 @@ impl AsFd for Folder {
     }
 }
 
+impl From<OwnedFd> for Folder {
+    fn from(handle: OwnedFd) -> Self {
+        Self(handle)
+    }
+}
+
 impl Folder {
     pub(crate) fn open_host_path(path: &Path) -> io::Result<Self> {
         Ok(Self(fs::open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?))
     }
 
-    pub(crate) fn open_folder(&self, path: &[u8]) -> io::Result<Self> {
+    pub fn open_folder(&self, path: &[u8]) -> io::Result<Self> {
         self.open(path::without_slash(path), OFlags::DIRECTORY).map(Self)
     }
 
@@ -126,12 +132,12 @@ impl Folder {
         self.in_parent(path, |parent, name| Ok(fs::statat(parent, name, AtFlags::SYMLINK_NOFOLLOW)?.into()))
     }
 
-    pub(crate) fn read_link(&self, path: &[u8]) -> io::Result<Vec<u8>> {
+    pub fn read_link(&self, path: &[u8]) -> io::Result<Vec<u8>> {
         self.in_parent(path, |parent, name| Ok(fs::readlinkat(parent, name, Vec::new())?.into_bytes()))
     }
 
     /// Names and kinds, in no order.
-    pub(crate) fn children(&self) -> io::Result<Vec<(Vec<u8>, Kind)>> {
+    pub fn children(&self) -> io::Result<Vec<(Vec<u8>, Kind)>> {
         let mut children = Vec::new();
         for child in fs::Dir::read_from(self)? {
             let child = child?;

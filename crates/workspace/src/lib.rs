@@ -16,11 +16,12 @@ pub mod text;
 mod walk;
 mod workspace;
 
+pub use deny::temporary_name;
 pub use file::{OpenFile, Version, VersionKey};
 pub use handle::{Folder, Kind, Stamp, Stat};
 pub use ignoring::{Repository, changes_ignore_rules};
-pub use location::Location;
-pub use resolve::Resolved;
+pub use location::{Location, io_failure};
+pub use resolve::{LastLink, Resolved};
 pub use root::{Root, RootSpec};
 pub use walk::{Entry, Listing, Standing, Walk};
 pub use workspace::{Policy, SetupError, Workspace};

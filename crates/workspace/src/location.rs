@@ -63,7 +63,8 @@ impl Location {
     }
 }
 
-pub(crate) fn io_failure(shown: &str, error: &io::Error) -> Failure {
+/// Words an error that the system gave for the logical path `shown`.
+pub fn io_failure(shown: &str, error: &io::Error) -> Failure {
     match error.kind() {
         io::ErrorKind::NotFound => {
             Code::NotFound.because(format!("{shown} does not exist. Find it with search_files."))

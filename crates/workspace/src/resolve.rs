@@ -15,8 +15,9 @@ use crate::root::Root;
 /// The kernel's own limit.
 const MOST_LINKS: usize = 40;
 
+/// Whether a path that ends in a link means the link or what it leads to.
 #[derive(Clone, Copy, Eq, PartialEq)]
-pub(crate) enum LastLink {
+pub enum LastLink {
     Follow,
     Keep,
 }
@@ -26,11 +27,18 @@ pub struct Resolved {
     root: Arc<Root>,
     folder: Arc<Folder>,
     path: Vec<u8>,
+    names: Vec<Vec<u8>>,
     shown: String,
     stat: Option<Stat>,
 }
 
-pub(crate) fn resolve(root: &Arc<Root>, asked: &[u8], last_link: LastLink) -> Result<Resolved> {
+/// `for_folder` says how to judge a path that does not exist.
+pub(crate) fn resolve(
+    root: &Arc<Root>,
+    asked: &[u8],
+    last_link: LastLink,
+    for_folder: bool,
+) -> Result<Resolved> {
     let folder = root.folder()?;
     let shown = root.show(asked);
     let refuse = |path: &[u8], is_folder| match root.deny.check(path, is_folder) {
@@ -64,9 +72,9 @@ pub(crate) fn resolve(root: &Arc<Root>, asked: &[u8], last_link: LastLink) -> Re
         })?;
         names.push(next);
     };
-    let is_folder = stat.is_some_and(|stat| stat.kind == Kind::Folder);
+    let is_folder = stat.map_or(for_folder, |stat| stat.kind == Kind::Folder);
     names.iter().try_for_each(|name| refuse(name, is_folder))?;
-    Ok(Resolved { root: root.clone(), folder, path: names.pop().unwrap_or_default(), shown, stat })
+    Ok(Resolved { root: root.clone(), folder, path: names[names.len() - 1].clone(), names, shown, stat })
 }
 
 fn first_link<'a>(folder: &Folder, path: &'a [u8]) -> Option<&'a [u8]> {
@@ -98,6 +106,16 @@ fn denied(shown: &str, denial: Denial) -> Failure {
 impl Resolved {
     pub fn root(&self) -> &Arc<Root> {
         &self.root
+    }
+
+    /// The handle of the root that [`Self::path`] is relative to.
+    pub fn root_folder(&self) -> &Arc<Folder> {
+        &self.folder
+    }
+
+    /// The path as it was asked, and as it stood after each link.
+    pub fn names(&self) -> &[Vec<u8>] {
+        &self.names
     }
 
     /// With links resolved, and no trailing slash.

@@ -9,10 +9,11 @@ use std::sync::Arc;
 use paddock_core::{Code, Result};
 use parking_lot::RwLock;
 
-use crate::deny::{Denial, DenyRules};
-use crate::handle::{Folder, Stat};
+use crate::deny::{Denial, DenyRules, PROTECTED_PATHS, ProtectedRules};
+use crate::handle::{Folder, Kind, Stat};
 use crate::ignoring::Ignoring;
 use crate::path;
+use crate::resolve::{LastLink, resolve};
 use crate::workspace::{Policy, SetupError};
 
 /// A root as the operator names it.
@@ -26,6 +27,13 @@ pub struct RootSpec {
     pub read_only: bool,
 }
 
+impl RootSpec {
+    /// With links resolved, as [`Root::host_path`] will be.
+    pub fn real_path(&self) -> PathBuf {
+        real_path(&self.path)
+    }
+}
+
 pub struct Root {
     id: String,
     spec: RootSpec,
@@ -36,6 +44,7 @@ pub struct Root {
     handle: RwLock<Option<(Arc<Folder>, Stat)>>,
     rules_digest: blake3::Hash,
     pub(crate) deny: DenyRules,
+    protected: ProtectedRules,
     pub(crate) ignoring: Ignoring,
 }
 
@@ -62,6 +71,8 @@ impl Root {
                 format!("{:?}", (&real_path, &policy.deny, &policy.ignore, &policy.reveal)).as_bytes(),
             ),
             deny: DenyRules::default(),
+            protected: ProtectedRules::new(path::name(real_bytes), &policy.unprotect)
+                .map_err(|name| SetupError::Unprotect(name.to_owned()))?,
             ignoring: Ignoring::default(),
         };
         let own: Vec<_> = own.iter().filter_map(|own| root.inside(own.as_os_str().as_bytes())).collect();
@@ -111,6 +122,27 @@ impl Root {
         self.deny.check(path, is_folder).is_some()
     }
 
+    /// Whether `path` is, or lies in, Paddock's own configuration, state or cache.
+    pub fn is_own(&self, path: &[u8]) -> bool {
+        self.deny.check(path, true) == Some(Denial::Own)
+    }
+
+    /// Whether `path` may be read but not written, going by its name alone.
+    pub fn protects(&self, path: &[u8], kind: Kind) -> bool {
+        self.protected.cover(path, kind)
+    }
+
+    /// The other names that links give to the protected files at the top of the root, whether or not they exist.
+    pub fn protected_aliases(self: &Arc<Self>) -> Vec<Vec<u8>> {
+        let Ok(folder) = self.folder() else { return Vec::new() };
+        let may_be_linked = |rule: &&[u8]| folder.stat(path::ancestors(rule).next().unwrap_or(rule)).is_ok();
+        (PROTECTED_PATHS.iter().map(|rule| rule.as_bytes()))
+            .filter(|rule| may_be_linked(rule) && self.protects(rule, Kind::File))
+            .filter_map(|rule| resolve(self, rule, LastLink::Follow, false).ok())
+            .flat_map(|resolved| resolved.names()[1..].to_vec())
+            .collect()
+    }
+
     /// The path as replies print it and tools accept it.
     pub fn show(&self, path: &[u8]) -> String {
         match [&self.prefix, &*path::escape(path)].concat() {
@@ -154,7 +186,7 @@ impl Root {
     }
 
     /// The part of an absolute path beneath this root, by either of the root's spellings.
-    pub(crate) fn inside(&self, absolute: &[u8]) -> Option<Vec<u8>> {
+    pub fn inside(&self, absolute: &[u8]) -> Option<Vec<u8>> {
         let absolute = path::normalise(absolute)?;
         [&self.real_path, &self.spec.path].into_iter().find_map(|spelling| {
             let spelling = path::normalise(spelling.as_os_str().as_bytes())?;

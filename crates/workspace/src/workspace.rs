@@ -41,6 +41,10 @@ pub enum SetupError {
          several; patterns, .git and Paddock's own files are never revealed."
     )]
     Reveal(String),
+    #[error(
+        "`{0}` is not a protected file, so it cannot be unprotected. Give a name such as .vscode/settings.json."
+    )]
+    Unprotect(String),
 }
 
 /// Read access to the roots. Nothing reachable from this value writes.
@@ -87,14 +91,18 @@ impl Workspace {
 
     /// Like [`Self::locate`], for a path that need not exist.
     pub fn locate_maybe(&self, asked: &str) -> Result<Resolved> {
+        self.resolve(asked, LastLink::Follow, false)
+    }
+
+    /// The general form. A path that does not exist is judged as a folder's if `for_folder`, else as a file's.
+    pub fn resolve(&self, asked: &str, last_link: LastLink, for_folder: bool) -> Result<Resolved> {
         let (root, path) = self.split(asked)?;
-        resolve(root, &path, LastLink::Follow)
+        resolve(root, &path, last_link, for_folder)
     }
 
     /// Like [`Self::locate`], but where the last component is a link, finds the link.
     pub fn locate_link(&self, asked: &str) -> Result<Location> {
-        let (root, path) = self.split(asked)?;
-        resolve(root, &path, LastLink::Keep)?.existing()
+        self.resolve(asked, LastLink::Keep, false)?.existing()
     }
 
     /// The logical spelling of a path in a root, whether or not it exists.
@@ -108,7 +116,7 @@ impl Workspace {
             return Ok(vec![self.locate(asked)?]);
         }
         let mut tops: Vec<_> =
-            self.roots.iter().map(|root| resolve(root, b"", LastLink::Keep)?.existing()).collect();
+            self.roots.iter().map(|root| resolve(root, b"", LastLink::Keep, true)?.existing()).collect();
         if tops.iter().any(Result::is_ok) {
             tops.retain(Result::is_ok);
         }

@@ -1,8 +1,94 @@
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use paddock_change::Journal;
+use paddock_core::Unattended;
+use paddock_engine::{Principal, Profile, Verdict};
+use paddock_search::Upkeep;
+use paddock_workspace::{RootSpec, path};
+
+use crate::settings::{Configuration, Flags};
+use crate::{terminal, wiring};
+
+/// The person can interrupt, and the next start then reverts what was begun.
+const TIME_ALLOWED: Duration = Duration::from_secs(3600);
+
 #[derive(clap::Args)]
-pub struct Undo {}
+pub struct Undo {
+    /// The change to revert; without it, the newest changes are listed
+    change: Option<String>,
+    /// Shows what would be reverted, and changes nothing
+    #[arg(long, requires = "change")]
+    dry_run: bool,
+    /// How many changes to list
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    limit: usize,
+    #[command(flatten)]
+    flags: Flags,
+}
 
 impl Undo {
-    pub fn run(self, _before: crate::settings::Flags) -> anyhow::Result<std::process::ExitCode> {
-        anyhow::bail!("there is nothing to undo")
+    pub fn run(self, before: Flags) -> Result<ExitCode> {
+        let configuration = super::configure(before.followed_by(self.flags))?;
+        let journal = Journal::new(&configuration.folders.state);
+        match self.change {
+            Some(change) => revert(configuration, &journal, &change, self.dry_run),
+            None => Ok(list(&journal, self.limit)),
+        }
     }
+}
+
+fn list(journal: &Journal, limit: usize) -> ExitCode {
+    let (mut undone, mut lines) = (HashSet::new(), Vec::new());
+    for summary in journal.summaries().take(limit) {
+        let is_undone = undone.contains(&summary.id);
+        lines
+            .push(summary.describe(summary.paths.iter().cloned()) + if is_undone { " (undone)" } else { "" });
+        undone.extend(summary.undoes.filter(|_| !is_undone));
+    }
+    if lines.is_empty() {
+        terminal::print("The journal holds no changes.");
+    } else {
+        terminal::print(lines.join("\n"));
+        terminal::tell("Revert one with: paddock undo CHANGE");
+    }
+    ExitCode::SUCCESS
+}
+
+/// Goes through the same pipeline as a client's call, with the person at the terminal as its confirmation.
+fn revert(
+    mut configuration: Configuration,
+    journal: &Journal,
+    change: &str,
+    dry_run: bool,
+) -> Result<ExitCode> {
+    ensure!(
+        !configuration.settings.read_only,
+        "read_only is set, so nothing can be reverted. Unset it for this command"
+    );
+    let summary = journal.summaries().find(|summary| summary.id == change);
+    let summary = summary
+        .with_context(|| format!("the journal holds no change {change}. List them with: paddock undo"))?;
+    // A host often names the roots on the server's command line, where the person does not see them.
+    for root in &summary.roots {
+        let path = PathBuf::from(OsString::from_vec(path::unescape(root)));
+        if !configuration.roots.iter().any(|known| known.real_path() == path) {
+            configuration.roots.push(RootSpec { path, ..RootSpec::default() });
+        }
+    }
+    let settings = &mut configuration.settings;
+    settings.profile = vec![Profile::WorkspaceWrite];
+    settings.workspace_write_confirmation = false;
+    settings.call_timeout.0 = settings.call_timeout.0.max(TIME_ALLOWED);
+
+    let engine = wiring::assemble(&configuration, Upkeep::None)?.engine;
+    let arguments = serde_json::json!({"change": change, "dry_run": dry_run}).to_string();
+    let reply = engine.call(&Principal::local(), "undo", &arguments, &Unattended)?;
+    terminal::print(reply.text);
+    Ok(if reply.verdict == Verdict::Done { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -1,9 +1,24 @@
-//! Hands the changes tools their authority.
+//! Hands the edit and manage tools their authority.
 
-pub fn register(
-    _registry: &mut paddock_engine::Registry,
-    _files: &std::sync::Arc<paddock_tools::read::Files>,
-    _configuration: &crate::settings::Configuration,
-) -> anyhow::Result<()> {
+use std::sync::Arc;
+
+use anyhow::Result;
+use paddock_change::Changes;
+use paddock_engine::Registry;
+use paddock_tools::edit::{self, Editor};
+use paddock_tools::manage;
+use paddock_tools::read::Files;
+
+use crate::settings::Configuration;
+
+pub fn register(registry: &mut Registry, files: &Arc<Files>, configuration: &Configuration) -> Result<()> {
+    let editor = Arc::new(Editor {
+        files: files.clone(),
+        changes: Changes::start(files.workspace.clone(), &configuration.folders.state),
+        most_write_bytes: configuration.settings.workspace_max_write_bytes.0,
+        asks: configuration.settings.workspace_write_confirmation,
+    });
+    edit::register(registry, &editor);
+    manage::register(registry, &editor);
     Ok(())
 }

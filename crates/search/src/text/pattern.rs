@@ -7,9 +7,10 @@ use bstr::ByteSlice;
 use memchr::memmem::Finder;
 use multiversion::multiversion;
 use paddock_core::{Code, Failure, Result};
-use regex_automata::Input;
 use regex_automata::meta::{self, Regex};
 use regex_automata::nfa::thompson::WhichCaptures;
+use regex_automata::util::interpolate;
+use regex_automata::{Input, PatternID};
 use regex_syntax::hir::{self, Class, Hir, HirKind, Look};
 
 use crate::index::Plan;
@@ -40,7 +41,38 @@ pub(crate) enum Matcher<'a> {
     Regex(&'a Regex, &'a [u8]),
 }
 
+/// Finds what a [`Pattern`] with the same options does, and says what takes each match's place.
+pub struct Replacer {
+    regex: Regex,
+    replacement: Vec<u8>,
+    expands: bool,
+}
+
 impl Pattern {
+    /// `$1` in the replacement expands only if the pattern is a regex.
+    pub fn replacer(
+        pattern: &str,
+        options: PatternOptions,
+        whole_word: bool,
+        replacement: &str,
+    ) -> Result<Replacer> {
+        let source = if options.regex { pattern } else { &regex_syntax::escape(pattern) };
+        let mut hir = parse(source, options.case_sensitive)?;
+        if whole_word {
+            hir = Hir::concat(vec![
+                Hir::look(Look::WordStartHalfUnicode),
+                hir,
+                Hir::look(Look::WordEndHalfUnicode),
+            ]);
+        }
+        let regex = compile_with(&hir, WhichCaptures::All)?;
+        let replacer = Replacer { regex, replacement: replacement.into(), expands: options.regex };
+        if replacer.expands {
+            replacer.check_groups()?;
+        }
+        Ok(replacer)
+    }
+
     pub fn new(pattern: &str, options: PatternOptions) -> Result<Self> {
         if pattern.contains('\n') {
             return Err(spans_lines());
@@ -82,6 +114,42 @@ impl Pattern {
                 Matcher::Literal(finder, &lowered[..text.len()])
             }
         }
+    }
+}
+
+impl Replacer {
+    /// Each match that lies within `span`, with what takes its place. Anchors still see the text around the span.
+    pub fn replacements<'a>(
+        &'a self,
+        text: &'a [u8],
+        span: Range<usize>,
+    ) -> impl Iterator<Item = (Range<usize>, Vec<u8>)> + 'a {
+        self.regex.captures_iter(Input::new(text).span(span)).filter_map(move |captures| {
+            let range = captures.get_match()?.range();
+            let is_after_last_line =
+                range.start == text.len() && text.last().is_none_or(|byte| *byte == b'\n');
+            let is_inside_line_end =
+                text[..range.start].ends_with(b"\r") && text[range.start..].starts_with(b"\n");
+            let replacement = match self.expands {
+                true => captures.interpolate_bytes(text, &self.replacement),
+                false => self.replacement.clone(),
+            };
+            (!is_after_last_line && !is_inside_line_end).then_some((range, replacement))
+        })
+    }
+
+    /// A group that does not exist would expand to nothing, and quietly delete text.
+    fn check_groups(&self) -> Result<()> {
+        let groups = self.regex.group_info();
+        let mut is_sound = true;
+        let by_name = |name: &str| groups.to_index(PatternID::ZERO, name).or(Some(usize::MAX));
+        let check = |index, _: &mut Vec<u8>| is_sound &= index < groups.group_len(PatternID::ZERO);
+        interpolate::bytes(&self.replacement, check, by_name, &mut Vec::new());
+        is_sound.then_some(()).ok_or_else(|| {
+            Code::BadPattern.because(
+                "the replacement names a group that the regex lacks. Write ${1} where a letter, digit or _ follows, and $$ for a dollar sign.",
+            )
+        })
     }
 }
 
@@ -138,10 +206,12 @@ fn parse(source: &str, case_sensitive: bool) -> Result<Hir> {
 }
 
 fn compile(hir: &Hir) -> Result<Regex> {
-    let config = meta::Config::new()
-        .utf8_empty(false)
-        .which_captures(WhichCaptures::Implicit)
-        .hybrid_cache_capacity(16 << 20);
+    compile_with(hir, WhichCaptures::Implicit)
+}
+
+fn compile_with(hir: &Hir, captures: WhichCaptures) -> Result<Regex> {
+    let config =
+        meta::Config::new().utf8_empty(false).which_captures(captures).hybrid_cache_capacity(16 << 20);
     Regex::builder().configure(config).build_from_hir(hir).map_err(|_| {
         Code::BadPattern.because(
             "the regex is too large once compiled. Use smaller repeat counts, or [a-z] in place of \\w.",
@@ -176,7 +246,9 @@ fn within_a_line(hir: &Hir) -> Result<Hir> {
         HirKind::Look(Look::Start | Look::StartLF) => Hir::look(Look::StartCRLF),
         HirKind::Look(Look::End | Look::EndLF) => Hir::look(Look::EndCRLF),
         HirKind::Repetition(repetition) => Hir::repetition(repetition.with(within_a_line(&repetition.sub)?)),
-        HirKind::Capture(capture) => within_a_line(&capture.sub)?,
+        HirKind::Capture(capture) => {
+            Hir::capture(hir::Capture { sub: Box::new(within_a_line(&capture.sub)?), ..capture.clone() })
+        }
         HirKind::Concat(parts) => Hir::concat(each(parts)?),
         HirKind::Alternation(parts) => Hir::alternation(each(parts)?),
         HirKind::Empty | HirKind::Literal(_) | HirKind::Look(_) => hir.clone(),

@@ -77,11 +77,20 @@ const VIRTUAL_ENVIRONMENT: &[&str] = &[
     "src",
 ];
 
+const TEMPORARY_PREFIX: &str = ".paddock-";
+
+/// The name under which a change holds something for a moment. It is denied, because the rules that went by
+/// the thing's real name no longer cover it.
+pub fn temporary_name(unique: &str) -> String {
+    format!("{TEMPORARY_PREFIX}{unique}.tmp")
+}
+
 /// Whether the rules deny `name` itself, in a folder named `parent`.
 pub fn denies(parent: &[u8], name: &[u8], is_folder: bool) -> bool {
     let extension = name.rsplit_once_str(".").map_or(&b""[..], |(_, extension)| extension);
     let is_template = is_among(extension, TEMPLATE_EXTENSIONS);
     is_among(name, STORES)
+        || name.starts_with_str(TEMPORARY_PREFIX) && extension == b"tmp"
         || matches!((parent, name), (b".config", b"gcloud") | (b".docker", b"config.json"))
         || is_dotenv(parent) && !is_template && !is_among(name, VIRTUAL_ENVIRONMENT)
         || !is_folder && (is_dotenv(name) && !is_template || denies_file(name, extension))

@@ -1,6 +1,7 @@
 //! Which paths of a root no tool may touch. Case is ignored, since the file system may ignore it.
 
 mod built_in;
+mod protected;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -8,6 +9,8 @@ use std::os::unix::ffi::OsStrExt;
 use bstr::ByteSlice;
 use globset::{GlobBuilder, GlobSet};
 
+pub use self::built_in::temporary_name;
+pub use self::protected::{PROTECTED_PATHS, ProtectedRules};
 use crate::path;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]

@@ -1,0 +1,55 @@
+//! Writes a folder's items as a zip archive.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+
+use bstr::ByteSlice;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use paddock_core::Control;
+use paddock_workspace::{Kind, OpenFile};
+use zip::result::ZipError;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, DateTime, ZipWriter};
+
+use crate::place::Place;
+use crate::tree::{self, Item};
+
+/// `items` are files and folders with UTF-8 names. They are stored by their paths from `from`.
+pub fn write(from: &Place, items: &[Item], file: &mut File, control: &dyn Control) -> io::Result<()> {
+    let (mut archive, zone) = (ZipWriter::new(BufWriter::new(file)), TimeZone::system());
+    for item in items.iter().filter(|item| !item.path.is_empty()) {
+        let options = SimpleFileOptions::default()
+            .compression_method(CompressionMethod::Deflated)
+            .unix_permissions(item.stat.mode)
+            .last_modified_time(local_time(item.stat.stamp.modified, &zone).unwrap_or_default())
+            .large_file(item.stat.stamp.size >= 1 << 31);
+        if item.stat.kind == Kind::Folder {
+            archive.add_directory(item.path.to_str_lossy(), options).map_err(as_io)?;
+            continue;
+        }
+        let source = OpenFile::open(&from.top, &tree::join(&from.path, &item.path))?;
+        // It was screened for secrets as it stood when it was listed.
+        if source.stamp() != item.stat.stamp {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
+        archive.start_file(item.path.to_str_lossy(), options).map_err(as_io)?;
+        tree::pour(&source, &mut archive, control)?;
+    }
+    archive.finish().map_err(as_io)?.flush()
+}
+
+/// `None` outside the years that the format knows.
+fn local_time(nanoseconds: i64, zone: &TimeZone) -> Option<DateTime> {
+    let time = zone.to_datetime(Timestamp::from_nanosecond(nanoseconds.into()).ok()?);
+    let [month, day, hour, minute, second] =
+        [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(|part| part as u8);
+    DateTime::from_date_and_time(time.year() as u16, month, day, hour, minute, second).ok()
+}
+
+fn as_io(error: ZipError) -> io::Error {
+    match error {
+        ZipError::Io(error) => error,
+        other => io::Error::other(other),
+    }
+}

@@ -1,0 +1,160 @@
+//! The crate's front door: one change at a time in a root, after any that a crash left unfinished.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use paddock_core::{Code, Control, Result};
+use paddock_workspace::{Stat, Workspace, path};
+use parking_lot::Mutex;
+
+use crate::commit::{Transaction, commit};
+use crate::disk::Lock;
+use crate::journal::{self, Journal};
+use crate::plan::{Plan, Report};
+use crate::record::Summary;
+
+const PATHS_IN_A_SUMMARY: usize = 3;
+/// The journal is pruned at a server's first change, and whenever it has added this much.
+const BYTES_BETWEEN_PRUNINGS: u64 = journal::MOST_BYTES / 32;
+/// So that many small changes lead to a pruning too.
+const LEAST_COUNTED_BYTES: u64 = 128 << 10;
+const PATIENCE_AT_START: Duration = Duration::from_secs(2);
+
+/// The authority to write in the roots.
+pub struct Changes {
+    workspace: Arc<Workspace>,
+    journal: Journal,
+    /// Queues this server's calls, which would otherwise poll the roots' locks. Holds the bytes until a pruning.
+    turn: Mutex<u64>,
+}
+
+pub struct Request<'a> {
+    pub operation: &'a str,
+    /// Whose changes `undo` takes back when it is given no id.
+    pub author: &'a str,
+    pub dry_run: bool,
+    pub control: &'a dyn Control,
+    /// Has the last word on a plan that passed every check.
+    pub approve: &'a dyn Fn(&Plan) -> Result<()>,
+}
+
+impl Changes {
+    /// Finishes or reverts what a crash interrupted.
+    pub fn start(workspace: Arc<Workspace>, state_folder: &Path) -> Self {
+        let changes = Self { workspace, journal: Journal::new(state_folder), turn: Mutex::new(0) };
+        // A server that holds the roots for longer has done the recovery itself, as each change does.
+        let began = Instant::now();
+        if changes.workspace.roots().iter().any(|root| !root.is_read_only())
+            && !changes.journal.abandoned().is_empty()
+            && let Ok(_locks) = changes.lock_roots(&|| began.elapsed() > PATIENCE_AT_START)
+        {
+            changes.recover();
+        }
+        changes
+    }
+
+    /// Plans and commits with the roots locked, so that no other call or server comes between the two.
+    pub fn make(&self, request: &Request, fill: impl FnOnce(&mut Plan) -> Result<()>) -> Result<Report> {
+        let mut until_pruning = loop {
+            match self.turn.try_lock_for(Duration::from_millis(20)) {
+                Some(turn) => break turn,
+                None if request.control.should_stop() => return Err(busy()),
+                None => {}
+            }
+        };
+        let locks = self.lock_roots(&|| request.control.should_stop())?;
+        self.recover();
+        let mut plan = Plan::new(&self.workspace, &self.journal, request.author, request.control);
+        fill(&mut plan)?;
+        if request.dry_run || plan.steps.is_empty() {
+            // The version of what is not on disk is of no use, except to test guesses at a secret.
+            plan.report.outcomes.iter_mut().for_each(|outcome| outcome.version = None);
+            return Ok(plan.report);
+        }
+        (request.approve)(&plan)?;
+        plan.report.id = Some(commit(&plan, &self.journal, |id| summary(id, request, &plan))?);
+
+        let left = until_pruning.checked_sub(plan.weight().max(LEAST_COUNTED_BYTES));
+        *until_pruning = left.unwrap_or(BYTES_BETWEEN_PRUNINGS);
+        drop((locks, until_pruning));
+        if left.is_none()
+            && let Err(error) = self.journal.prune()
+        {
+            tracing::warn!(%error, "cannot prune the journal");
+        }
+        Ok(plan.report)
+    }
+
+    /// The lock is on each root's own folder, so it holds between servers with different state folders too.
+    fn lock_roots(&self, should_stop: &dyn Fn() -> bool) -> Result<Vec<Lock>> {
+        let writable = self.workspace.roots().iter().filter(|root| !root.is_read_only());
+        let mut folders: Vec<_> = writable
+            .filter_map(|root| {
+                let folder = root.folder().ok()?;
+                Stat::of_handle(&folder).ok().map(|stat| ((stat.device, stat.stamp.inode), root.id(), folder))
+            })
+            .collect();
+        // In one order everywhere, so that no two servers wait for each other.
+        folders.sort_by_key(|(identity, ..)| *identity);
+        folders.dedup_by_key(|(identity, ..)| *identity);
+        let locks = folders.iter().map(|(_, id, folder)| loop {
+            match Lock::try_take(folder) {
+                Ok(Some(lock)) => return Ok(lock),
+                Ok(None) if should_stop() => return Err(busy()),
+                Ok(None) => std::thread::sleep(Duration::from_micros(500)),
+                Err(error) => {
+                    return Err(Code::IoError.because(format!(
+                        "root {id} cannot be locked against other servers: {error}. The operator can make it read-only."
+                    )));
+                }
+            }
+        });
+        locks.collect()
+    }
+
+    fn recover(&self) {
+        for pending in self.journal.abandoned() {
+            let id = pending.name.id.clone();
+            let recovered = match pending.read_record() {
+                Ok(Some((record, is_committed))) => {
+                    match Transaction::resume(&self.workspace, pending, record) {
+                        Ok(mut transaction) if is_committed => transaction.finish().map(|()| "finished"),
+                        Ok(mut transaction) => transaction.reverse().map(|()| "reverted"),
+                        // It waits for a server that may write in its roots.
+                        Err(_) => continue,
+                    }
+                }
+                Ok(None) if pending.is_stale() => pending.discard().map(|()| "discarded"),
+                Ok(None) => continue,
+                Err(error) => Err(error),
+            };
+            match recovered {
+                Ok(outcome) => tracing::info!(id, outcome, "recovered an interrupted change"),
+                Err(error) => tracing::warn!(id, %error, "cannot recover an interrupted change"),
+            }
+        }
+    }
+}
+
+fn summary(id: String, request: &Request, plan: &Plan) -> Summary {
+    let places = plan.steps.iter().flat_map(|step| step.moved_from().into_iter().chain([&step.place]));
+    let mut roots: Vec<_> = places.clone().map(|place| place.root.host_path()).collect();
+    roots.sort_unstable();
+    roots.dedup();
+    Summary {
+        id,
+        time: format!("{:.0}", jiff::Timestamp::now()),
+        author: request.author.to_owned(),
+        operation: request.operation.to_owned(),
+        undoes: plan.report.undoes.clone(),
+        roots: roots.iter().map(|root| path::escape(root.as_os_str().as_bytes()).into_owned()).collect(),
+        paths: places.clone().take(PATHS_IN_A_SUMMARY).map(|place| place.to_record()).collect(),
+        path_count: places.count(),
+    }
+}
+
+fn busy() -> paddock_core::Failure {
+    Code::TimedOut.because("another change held the root for all of the call's time. Call again.")
+}

@@ -1,0 +1,185 @@
+//! Edits text across files.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use paddock_core::{Code, Failure, Result, counted, first_few};
+use paddock_workspace::Kind;
+use paddock_workspace::text::count_newlines;
+
+use crate::place::Place;
+use crate::plan::{Action, Plan};
+use crate::text::{Document, Splice, line_number, line_range};
+
+const MOST_LINES_NAMED: usize = 10;
+
+pub struct Edit<'a> {
+    pub path: &'a str,
+    pub target: Target<'a>,
+    pub new_text: &'a str,
+    pub version: Option<&'a str>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Target<'a> {
+    /// In the text as the edits before have left it.
+    Text { old_text: &'a str, occurrences: usize },
+    /// In the version given.
+    Lines { first: u64, last: u64 },
+}
+
+/// Given a text and a part of it, hands over each match in that part with what takes its place, until that fails.
+pub type Finder<'a> =
+    dyn Fn(&[u8], Range<usize>, &mut dyn FnMut(Range<usize>, Vec<u8>) -> Result<()>) -> Result<()> + 'a;
+
+/// An edit with its number in the call, from 1.
+type Numbered<'a> = (usize, &'a Edit<'a>);
+
+impl Plan<'_> {
+    pub fn edit(&mut self, edits: &[Edit]) -> Result<()> {
+        let blame = |number: usize, mut failure: Failure| {
+            failure.message = format!(
+                "edit {number} of {} failed, so nothing was changed: {}",
+                edits.len(),
+                failure.message
+            );
+            failure
+        };
+        // By the file itself, which two spellings or a link may name.
+        let (mut files, mut positions) = (Vec::<Vec<Numbered>>::new(), HashMap::new());
+        for (number, edit) in (1..).zip(edits) {
+            let place = self
+                .workspace
+                .locate_maybe(edit.path)
+                .and_then(|resolved| self.guard.target(&resolved, Kind::File));
+            let position = *positions
+                .entry(place.map_err(|failure| blame(number, failure))?.host_path())
+                .or_insert(files.len());
+            files.resize_with(files.len().max(position + 1), Vec::new);
+            files[position].push((number, edit));
+        }
+        for edits in files {
+            let (place, document) =
+                self.edit_file(&edits).map_err(|(number, failure)| blame(number, failure))?;
+            self.put_if_changed(&place, document, Action::Edit)?;
+        }
+        Ok(())
+    }
+
+    /// Replaces each occurrence of `old` in one file, and returns how many there were.
+    pub fn replace_text(&mut self, path: &str, old: &str, new: &str) -> Result<usize> {
+        self.replace(path, |document| {
+            document.replacing(&document.find(old.as_bytes()), old.as_bytes(), new.as_bytes())
+        })
+    }
+
+    /// Like [`Self::replace_text`], for whatever `finder` finds.
+    pub fn replace_matches(&mut self, path: &str, finder: &Finder) -> Result<usize> {
+        self.replace(path, |document| document.replacing_each(finder))
+    }
+
+    fn replace(&mut self, path: &str, find: impl Fn(&Document) -> Result<Vec<Splice>>) -> Result<usize> {
+        self.go_on()?;
+        let resolved = self.workspace.locate_maybe(path)?;
+        let place = Place::of(&resolved);
+        let mut document = Document::load(&place, &place.spot()?)?.require_text()?;
+        let splices = find(&document)?;
+        if !splices.is_empty() {
+            self.file_to_rewrite(resolved)?;
+            document.splice(&splices)?;
+            self.put_if_changed(&place, document, Action::Edit)?;
+        }
+        Ok(splices.len())
+    }
+
+    fn edit_file(&self, edits: &[Numbered]) -> Result<(Place, Document), (usize, Failure)> {
+        let load = |path| {
+            let (place, spot) = self.file_to_rewrite(self.workspace.locate_maybe(path)?)?;
+            Ok((Document::load(&place, &spot)?.require_text()?, place))
+        };
+        let (mut document, place) = load(edits[0].1.path).map_err(|failure| (edits[0].0, failure))?;
+        let mut checked = None;
+        for (number, edit) in edits.iter().filter(|(_, edit)| edit.version.is_some()) {
+            if std::mem::replace(&mut checked, edit.version) != edit.version {
+                self.check_version(&document, edit.version).map_err(|failure| (*number, failure))?;
+            }
+        }
+        // Where each range of lines now lies, as the edits before it move the text.
+        let mut ranges = Vec::new();
+        for (number, edit) in edits {
+            if let Target::Lines { first, last } = edit.target {
+                let unversioned = || {
+                    Code::InvalidArgument.because("line numbers need the file's version. Give the one that read_file showed, or use old_text.")
+                };
+                let range =
+                    checked.ok_or_else(unversioned).and_then(|_| line_range(document.text(), first, last));
+                ranges.push((*number, range.map_err(|failure| (*number, failure))?));
+            }
+        }
+        for (number, edit) in edits {
+            let new_text = edit.new_text.as_bytes();
+            let splices = self.go_on().and_then(|()| match edit.target {
+                Target::Lines { .. } => Ok(vec![document.replacing_lines(ranges.remove(0).1, new_text)]),
+                Target::Text { old_text, occurrences } => document.replacing(
+                    &self.find_exactly(&document, old_text, occurrences)?,
+                    old_text.as_bytes(),
+                    new_text,
+                ),
+            });
+            let splices = splices.and_then(|splices| document.splice(&splices).map(|()| splices));
+            let splices = splices.map_err(|failure| (*number, failure))?;
+            for (later, range) in &mut ranges {
+                *range = moved(range, &splices).ok_or_else(|| {
+                    (
+                        *later,
+                        Code::InvalidArgument
+                            .because(format!("its lines overlap edit {number}. Make one edit of the two.")),
+                    )
+                })?;
+            }
+        }
+        Ok((place, document))
+    }
+
+    fn find_exactly(
+        &self,
+        document: &Document,
+        old_text: &str,
+        expected: usize,
+    ) -> Result<Vec<Range<usize>>> {
+        let (found, shown) = (document.find(old_text.as_bytes()), &document.shown);
+        let message = match &found[..] {
+            _ if found.len() == expected => return Ok(found),
+            [] => format!("old_text is not in {shown}. {}", document.explain_absence(old_text, self.control)),
+            [first, ..] => {
+                let (text, mut line) = (document.text(), line_number(document.text(), first.start));
+                let later = found
+                    .array_windows()
+                    .map(|[earlier, next]| count_newlines(&text[earlier.start..next.start]));
+                let lines: Vec<_> = std::iter::once(0)
+                    .chain(later)
+                    .map(|gap| {
+                        line += gap;
+                        line
+                    })
+                    .collect();
+                format!(
+                    "old_text occurs {} in {shown}, not {expected}: at {} {}. Add the lines around it to single one out, or set expected_occurrences to {}.",
+                    counted(found.len(), "time"),
+                    if found.len() == 1 { "line" } else { "lines" },
+                    first_few(&lines, MOST_LINES_NAMED),
+                    found.len()
+                )
+            }
+        };
+        Err(Code::OccurrenceMismatch.because(message))
+    }
+}
+
+/// Where `range` lies after the splices; `None` if one of them reaches into it.
+fn moved(range: &Range<usize>, splices: &[Splice]) -> Option<Range<usize>> {
+    let (before, after) = splices.split_at(splices.partition_point(|splice| splice.range.end <= range.start));
+    let start =
+        before.iter().fold(range.start, |start, splice| start + splice.text.len() - splice.range.len());
+    after.first().is_none_or(|next| next.range.start >= range.end).then(|| start..start + range.len())
+}

@@ -1,0 +1,73 @@
+use paddock_change::{Edit, Target};
+use paddock_core::{Code, Result};
+use paddock_engine::{Call, Effect, Tool, Toolset};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Changed, Editor};
+
+pub struct EditFiles;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
+    #[schemars(length(min = 1))]
+    edits: Vec<Asked>,
+    #[serde(default)]
+    dry_run: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Asked {
+    path: String,
+    #[schemars(length(min = 1))]
+    old_text: Option<String>,
+    new_text: String,
+    /// Default 1
+    #[schemars(range(min = 1))]
+    expected_occurrences: Option<usize>,
+    #[schemars(range(min = 1))]
+    start_line: Option<u64>,
+    /// Inclusive; start_line - 1 inserts
+    end_line: Option<u64>,
+    version: Option<String>,
+}
+
+impl Tool for EditFiles {
+    const NAME: &'static str = "edit_files";
+    const DESCRIPTION: &'static str = "Edits one or many files, all or nothing. Each edit replaces exact old_text, in order, or a line range of the given version.";
+    const TOOLSET: Toolset = Toolset::Edit;
+    const EFFECT: Effect = Effect::DESTROYS;
+    type Needs = Editor;
+    type Input = Input;
+    type Output = Changed;
+
+    fn most_argument_bytes(editor: &Editor) -> usize {
+        editor.most_argument_bytes()
+    }
+
+    fn run(editor: &Editor, input: Input, call: &Call) -> Result<Changed> {
+        editor.check_payload(input.edits.iter().map(|edit| edit.new_text.len()).sum())?;
+        let edits = (1..)
+            .zip(&input.edits)
+            .map(|(number, asked)| asked.as_edit(number))
+            .collect::<Result<Vec<_>>>()?;
+        editor.change(call, input.dry_run, |plan| plan.edit(&edits))
+    }
+}
+
+impl Asked {
+    fn as_edit(&self, number: usize) -> Result<Edit<'_>> {
+        let target = match (&self.old_text, self.expected_occurrences, self.start_line, self.end_line) {
+            (Some(old_text), occurrences, None, None) => {
+                Target::Text { old_text, occurrences: occurrences.unwrap_or(1) }
+            }
+            (None, None, Some(first), Some(last)) => Target::Lines { first, last },
+            _ => {
+                return Err(Code::InvalidArgument.because(format!(
+                    "edit {number} must say what it replaces in one way. Give either old_text, or start_line and end_line with version."
+                )));
+            }
+        };
+        Ok(Edit { path: &self.path, target, new_text: &self.new_text, version: self.version.as_deref() })
+    }
+}

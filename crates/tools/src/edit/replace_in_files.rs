@@ -1,0 +1,125 @@
+use paddock_change::Plan;
+use paddock_core::{Code, Result, counted};
+use paddock_engine::{Call, Effect, Tool, Toolset};
+use paddock_search::{Detail, PathGlob, Pattern, PatternOptions, TextQuery};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Changed, Editor};
+
+pub struct ReplaceInFiles;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
+    #[schemars(length(min = 1))]
+    pattern: String,
+    /// With regex, ${1} is a group
+    replacement: String,
+    #[serde(default)]
+    regex: bool,
+    /// Default true
+    case_sensitive: Option<bool>,
+    #[serde(default)]
+    whole_word: bool,
+    path: Option<String>,
+    glob: Option<String>,
+    /// In all files together
+    expected_occurrences: Option<usize>,
+    #[serde(default)]
+    dry_run: bool,
+}
+
+impl Tool for ReplaceInFiles {
+    const NAME: &'static str = "replace_in_files";
+    const DESCRIPTION: &'static str = "Replaces every match in all files that search_text would search, all or nothing. Use it for renames.";
+    const TOOLSET: Toolset = Toolset::Edit;
+    const EFFECT: Effect = Effect::DESTROYS;
+    type Needs = Editor;
+    type Input = Input;
+    type Output = Changed;
+
+    fn most_argument_bytes(editor: &Editor) -> usize {
+        editor.most_argument_bytes()
+    }
+
+    fn run(editor: &Editor, input: Input, call: &Call) -> Result<Changed> {
+        editor.check_payload(input.replacement.len())?;
+        if input.pattern.len() > LONGEST_PATTERN {
+            return Err(Code::TooLarge.because(format!(
+                "a pattern has at most {LONGEST_PATTERN} bytes. Use edit_files for a long text."
+            )));
+        }
+        let options =
+            PatternOptions { regex: input.regex, case_sensitive: input.case_sensitive.unwrap_or(true) };
+        let is_plain = options.case_sensitive && !input.regex && !input.whole_word;
+        let replacer = (!is_plain)
+            .then(|| Pattern::replacer(&input.pattern, options, input.whole_word, &input.replacement))
+            .transpose()?;
+        // A search matches within a line, so plain text of several is narrowed by its longest.
+        let searched =
+            input.pattern.lines().max_by_key(|line| line.len()).filter(|line| is_plain && !line.is_empty());
+        let query = TextQuery {
+            pattern: Pattern::new(searched.unwrap_or(&input.pattern), options)?,
+            glob: input
+                .glob
+                .as_deref()
+                .filter(|glob| !glob.is_empty())
+                .map(|glob| PathGlob::new(glob, true))
+                .transpose()?,
+            include_ignored: false,
+            detail: Detail::Files { wanted: u64::MAX },
+        };
+        editor.change(call, input.dry_run, |plan| {
+            let mut total = 0;
+            for path in candidates(editor, plan, input.path.as_deref(), &query, call)? {
+                total += match &replacer {
+                    Some(replacer) => plan.replace_matches(&path, &|text, part, take| {
+                        replacer.replacements(text, part).try_for_each(|(range, new)| take(range, new))
+                    })?,
+                    None => plan.replace_text(&path, &input.pattern, &input.replacement)?,
+                };
+            }
+            plan.note(counted(total, "occurrence"));
+            match input.expected_occurrences {
+                Some(expected) if expected != total => Err(Code::OccurrenceMismatch.because(format!(
+                    "the pattern occurs {}, not {expected}, so nothing was changed. See where with search_text or dry_run.",
+                    counted(total, "time")
+                ))),
+                _ => Ok(()),
+            }
+        })
+    }
+}
+
+const LONGEST_PATTERN: usize = 16 << 10;
+
+/// Every file that may match. To replace in only some would leave a rename half done.
+fn candidates(
+    editor: &Editor,
+    plan: &mut Plan,
+    path: Option<&str>,
+    query: &TextQuery,
+    call: &Call,
+) -> Result<Vec<String>> {
+    let mut scopes = editor.files.workspace.scopes(path)?;
+    if scopes.iter().any(|scope| !scope.root().is_read_only()) {
+        for scope in scopes.extract_if(.., |scope| scope.root().is_read_only()) {
+            plan.note(format!("read-only root {} was left out", scope.root().id()));
+        }
+    }
+    let found = editor.files.search.text(&scopes, query, call);
+    if found.is_incomplete {
+        return Err(Code::TimedOut
+            .because("the search ran out of time, so nothing was changed. Narrow it with path or glob."));
+    }
+    if found.unreadable > 0 {
+        let files = counted(found.unreadable, "file");
+        return Err(Code::AccessDenied.because(format!(
+            "{files} could not be searched, so nothing was changed. Leave them out with path or glob."
+        )));
+    }
+    if found.skipped.is_some_and(|skipped| skipped.ignored > 0) {
+        plan.note("ignored files were skipped; name one as path to change it");
+    }
+    Ok(found.files.into_iter().map(|file| file.path).collect())
+}

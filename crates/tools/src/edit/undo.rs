@@ -1,0 +1,35 @@
+use paddock_core::Result;
+use paddock_engine::{Call, Effect, Tool, Toolset};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Changed, Editor};
+
+pub struct Undo;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
+    /// Its id. Default: your newest
+    change: Option<String>,
+    #[serde(default)]
+    dry_run: bool,
+}
+
+impl Tool for Undo {
+    const NAME: &'static str = "undo";
+    const DESCRIPTION: &'static str = "Takes back a change, unless its files have changed since.";
+    const TOOLSET: Toolset = Toolset::Edit;
+    const EFFECT: Effect = Effect::DESTROYS;
+    type Needs = Editor;
+    type Input = Input;
+    type Output = Changed;
+
+    fn run(editor: &Editor, input: Input, call: &Call) -> Result<Changed> {
+        editor.change(call, input.dry_run, |plan| {
+            plan.note(COMMANDS_ARE_NOT_COVERED);
+            plan.undo(input.change.as_deref())
+        })
+    }
+}
+
+pub const COMMANDS_ARE_NOT_COVERED: &str = "what commands wrote is not covered";

@@ -1,0 +1,53 @@
+use paddock_change::WriteMode;
+use paddock_core::Result;
+use paddock_engine::{Call, Effect, Tool, Toolset};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Changed, Editor};
+
+pub struct WriteFile;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
+    path: String,
+    content: String,
+    /// Default create, which never replaces
+    mode: Option<Mode>,
+    /// From a read; needed to overwrite
+    version: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Mode {
+    Create,
+    Overwrite,
+    Append,
+}
+
+impl Tool for WriteFile {
+    const NAME: &'static str = "write_file";
+    const DESCRIPTION: &'static str = "Creates a text file and its folders, or overwrites or appends to one, keeping its encoding and line ends.";
+    const TOOLSET: Toolset = Toolset::Edit;
+    const EFFECT: Effect = Effect::DESTROYS;
+    type Needs = Editor;
+    type Input = Input;
+    type Output = Changed;
+
+    fn most_argument_bytes(editor: &Editor) -> usize {
+        editor.most_argument_bytes()
+    }
+
+    fn run(editor: &Editor, input: Input, call: &Call) -> Result<Changed> {
+        editor.check_payload(input.content.len())?;
+        let mode = match input.mode {
+            Some(Mode::Create) | None => WriteMode::Create,
+            Some(Mode::Overwrite) => WriteMode::Overwrite,
+            Some(Mode::Append) => WriteMode::Append,
+        };
+        editor.change(call, false, |plan| {
+            plan.write(&input.path, &input.content, mode, input.version.as_deref())
+        })
+    }
+}

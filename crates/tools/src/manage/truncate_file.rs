@@ -1,0 +1,38 @@
+use paddock_change::Cut;
+use paddock_core::{Code, Result};
+use paddock_engine::{Call, Effect, Tool, Toolset};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::edit::{Changed, Editor};
+
+pub struct TruncateFile;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
+    path: String,
+    lines: Option<u64>,
+    bytes: Option<u64>,
+}
+
+impl Tool for TruncateFile {
+    const NAME: &'static str = "truncate_file";
+    const DESCRIPTION: &'static str = "Keeps only a file's first lines or bytes.";
+    const TOOLSET: Toolset = Toolset::Manage;
+    const EFFECT: Effect = Effect::DESTROYS;
+    type Needs = Editor;
+    type Input = Input;
+    type Output = Changed;
+
+    fn run(editor: &Editor, input: Input, call: &Call) -> Result<Changed> {
+        let cut = match (input.lines, input.bytes) {
+            (Some(lines), None) => Cut::Lines(lines),
+            (None, Some(bytes)) => Cut::Bytes(bytes),
+            _ => {
+                return Err(Code::InvalidArgument
+                    .because("say how much to keep in one way. Give either lines or bytes."));
+            }
+        };
+        editor.change(call, false, |plan| plan.truncate(&input.path, cut))
+    }
+}
