@@ -1,1 +1,29 @@
-//! Paddock's git crate
+//! Typed queries of the machine's git that keep the workspace's rules.
+//!
+//! [`Git::place`] turns a caller's path into a [`Place`], and every query is a method of that. What comes back
+//! holds logical paths and redacted text only: no blob id, no host path, and none of git's own error text.
+
+mod blame;
+mod branches;
+mod diff;
+mod disk;
+mod file;
+mod lineage;
+mod log;
+mod objects;
+mod place;
+mod process;
+mod repository;
+mod revision;
+mod status;
+mod text;
+
+pub use blame::{Blame, BlamedCommit, BlamedLine};
+pub use branches::{Branch, Branches, Worktree};
+pub use diff::{Change, Comparison, Diff, DiffOptions, FileDiff, Row};
+pub use disk::current_branch;
+pub use log::{Commit, Shown, Tag};
+pub use place::{Git, Place};
+pub use process::INHERITED_VARIABLES;
+pub use status::{Head, State, Status, StatusEntry};
+pub use text::{Text, shortened};

@@ -1,9 +1,22 @@
 //! Hands the git tools their authority.
 
+use std::sync::Arc;
+
+use paddock_engine::Registry;
+use paddock_git::{Git, INHERITED_VARIABLES};
+use paddock_tools::read::Files;
+
+use crate::settings::Configuration;
+
 pub fn register(
-    _registry: &mut paddock_engine::Registry,
-    _files: &std::sync::Arc<paddock_tools::read::Files>,
-    _configuration: &crate::settings::Configuration,
+    registry: &mut Registry,
+    files: &Arc<Files>,
+    _configuration: &Configuration,
 ) -> anyhow::Result<()> {
+    #[expect(clippy::disallowed_methods, reason = "these are git's own settings, which are only passed on")]
+    let inherited =
+        INHERITED_VARIABLES.iter().filter_map(|name| Some((name.into(), std::env::var_os(name)?)));
+    let git = Git::new(files.workspace.clone(), files.search.clone(), inherited.collect());
+    paddock_tools::git::register(registry, &Arc::new(git));
     Ok(())
 }

@@ -1,0 +1,95 @@
+//! Branches and worktrees.
+
+use bstr::ByteSlice;
+use paddock_core::Result;
+use paddock_workspace::path;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::disk::host_path;
+use crate::place::Place;
+use crate::text::prose;
+
+const FORMAT: &str = "--format=%(refname)%00%(symref)%00%(HEAD)%00%(objectname)%00%(committerdate:iso-strict)%00\
+    %(upstream:short)%00%(upstream:track,nobracket)%00%(subject)";
+
+#[derive(JsonSchema, Serialize)]
+pub struct Branch {
+    pub name: String,
+    pub current: bool,
+    pub remote: bool,
+    pub commit: String,
+    pub date: String,
+    pub upstream: Option<String>,
+    /// Such as `ahead 1, behind 2`, or `gone`.
+    pub tracking: Option<String>,
+    pub subject: Option<String>,
+}
+
+#[derive(JsonSchema, Serialize)]
+pub struct Worktree {
+    /// Absent outside the roots.
+    pub path: Option<String>,
+    /// Absent when detached.
+    pub branch: Option<String>,
+    pub current: bool,
+}
+
+pub struct Branches {
+    /// The current one, the other local ones, then the remote ones; of each kind the latest first.
+    pub branches: Vec<Branch>,
+    pub worktrees: Vec<Worktree>,
+}
+
+impl Place<'_> {
+    pub fn branches(&self) -> Result<Branches> {
+        self.must_exist()?;
+        let worktrees = self.start(&["worktree", "list", "--porcelain"], &[])?;
+        let refs = self
+            .output(&["for-each-ref", FORMAT, "--sort=-committerdate", "refs/heads", "refs/remotes"], &[])?;
+        let mut branches: Vec<_> = refs.lines().filter_map(|line| self.parse_branch(line)).collect();
+        branches.sort_by_key(|branch| (!branch.current, branch.remote));
+        let worktrees = worktrees.output()?;
+        let worktrees =
+            worktrees.split_str("\n\n").filter_map(|record| self.parse_worktree(record)).collect();
+        Ok(Branches { branches, worktrees })
+    }
+
+    fn parse_branch(&self, line: &[u8]) -> Option<Branch> {
+        let [name, b"", head, commit, date, upstream, tracking, subject] =
+            line.split_str("\0").collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        let remote = name.strip_prefix(b"refs/remotes/");
+        let optional = |field: &[u8]| (!field.is_empty()).then(|| prose(field));
+        Some(Branch {
+            name: path::escape(remote.or(name.strip_prefix(b"refs/heads/"))?).into_owned(),
+            current: head == b"*",
+            remote: remote.is_some(),
+            commit: commit.to_str_lossy().into_owned(),
+            date: date.to_str_lossy().into_owned(),
+            upstream: optional(upstream),
+            tracking: optional(tracking),
+            // The last commit may be about a folder that is not served.
+            subject: optional(subject).filter(|_| self.root_from_top.is_empty()),
+        })
+    }
+
+    fn parse_worktree(&self, record: &[u8]) -> Option<Worktree> {
+        let value = |name: &str| record.lines().find_map(|line| line.strip_prefix(name.as_bytes()));
+        let top = value("worktree ").filter(|_| value("bare").is_none())?;
+        // For a submodule, git names the git folder.
+        let current =
+            [&self.repository.top, &self.repository.git_folder].iter().any(|own| *own == host_path(top));
+        let served = [top, b"/", &self.root_from_top].concat();
+        Some(Worktree {
+            path: match current {
+                true => Some(self.root().show(path::without_slash(&self.top_from_root))),
+                false => self.git.workspace.logical(&path::escape(&served)),
+            },
+            branch: value("branch refs/heads/").map(|name| path::escape(name).into_owned()),
+            current,
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! A file's content, in a commit or in the working tree.
+
+use paddock_core::{Code, Failure, Result};
+use paddock_screen::Syntax;
+use paddock_workspace::Location;
+
+use crate::objects::{FOLDER_MODE, LARGEST_OBJECT, Object, Objects, SUBMODULE_MODE, too_large};
+use crate::place::Place;
+use crate::text::Text;
+
+impl Place<'_> {
+    /// This place's content in `commit`; `None` for a folder or a submodule.
+    pub(crate) fn content_in(&self, commit: &Object, objects: &mut Objects) -> Result<Option<Vec<u8>>> {
+        let (mode, id) = objects.entry(commit, &self.path, self.shown())?.ok_or_else(|| {
+            Code::NotFound.because(format!(
+                "{} is not in commit {}. git_log with this path lists the commits that changed it.",
+                self.shown(),
+                &commit.id[..12]
+            ))
+        })?;
+        if matches!(mode, FOLDER_MODE | SUBMODULE_MODE) {
+            return Ok(None);
+        }
+        // It may be a folder today, which fewer rules deny.
+        if self.denies(&self.path) {
+            return Err(self.withheld());
+        }
+        let lineage = self.lineage(&[&commit.id])?;
+        if lineage.holds(&id) {
+            return Err(self.withheld());
+        }
+        let content = objects.read(&id, self.shown())?;
+        if lineage.resembles(&content) { Err(self.withheld()) } else { Ok(Some(content)) }
+    }
+
+    pub(crate) fn text(&self, content: Vec<u8>) -> Result<Text> {
+        Text::new(content, Syntax::of_path(&self.path)).ok_or_else(|| {
+            Code::BinaryFile.because(format!("{} is binary. git_log lists its changes.", self.shown()))
+        })
+    }
+
+    pub(crate) fn withheld(&self) -> Failure {
+        Code::AccessDenied.because(format!(
+            "{} shares its content or history with a denied file, so git's versions of it are withheld. \
+             git_log lists its commits.",
+            self.shown()
+        ))
+    }
+}
+
+pub fn working_content(location: &Location) -> Result<Vec<u8>> {
+    let file = location.open()?;
+    match file.stamp().size {
+        size if size > LARGEST_OBJECT => Err(too_large(location.shown(), size)),
+        size => file.read_start(size as usize).map_err(|error| location.failure(&error)),
+    }
+}

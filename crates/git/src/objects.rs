@@ -1,0 +1,100 @@
+//! Reads objects through one `git cat-file`, which lasts as long as the call.
+
+use bstr::ByteSlice;
+use paddock_core::{Code, Result, byte_size};
+
+use crate::place::Place;
+use crate::process::Process;
+
+pub const LARGEST_OBJECT: u64 = 64 << 20;
+pub const FOLDER_MODE: u32 = 0o040_000;
+pub const SUBMODULE_MODE: u32 = 0o160_000;
+
+pub struct Objects<'a>(Process<'a>);
+
+pub struct Object {
+    pub id: String,
+    pub size: u64,
+    /// No more than was asked for.
+    pub content: Vec<u8>,
+}
+
+impl Object {
+    /// The values of one header of a commit or tag.
+    pub fn headers<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a [u8]> {
+        let headers = self.content.lines().take_while(|line| !line.is_empty());
+        headers.filter_map(move |line| line.strip_prefix(name.as_bytes())?.strip_prefix(b" "))
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.size == self.content.len() as u64
+    }
+}
+
+impl<'a> Objects<'a> {
+    pub fn new(place: &Place<'a>) -> Result<Self> {
+        place.start(&["cat-file", "--batch"], &[]).map(Self)
+    }
+
+    /// `None` if `name`, which holds no line break, names nothing.
+    pub fn find(&mut self, name: &str, most: u64) -> Result<Option<Object>> {
+        self.0.send(format!("{name}\n").as_bytes());
+        // Some names, such as `@{upstream}` without one, end the process.
+        let header = self.0.field(b'\n')?.unwrap_or_default();
+        let header = header.to_str_lossy();
+        let [id, _, size] = header.split(' ').collect::<Vec<_>>()[..] else { return Ok(None) };
+        let Ok(size) = size.parse() else { return Ok(None) };
+        let content = self.0.bytes(size, most)?;
+        self.0.bytes(1, 0)?;
+        Ok(Some(Object { id: id.to_owned(), size, content }))
+    }
+
+    /// The whole of an object that a commit refers to. `shown` is what to call it.
+    pub fn read(&mut self, id: &str, shown: &str) -> Result<Vec<u8>> {
+        match self.find(id, LARGEST_OBJECT)? {
+            Some(object) if object.is_whole() => Ok(object.content),
+            Some(object) => Err(too_large(shown, object.size)),
+            None => Err(Code::GitFailed.because(format!(
+                "that version of {shown} is missing from this clone, and Paddock never fetches. The user can."
+            ))),
+        }
+    }
+
+    /// The mode and id of `path` in a commit. Trees are walked here because `COMMIT:PATH` tells no mode and
+    /// cannot spell every name.
+    pub fn entry(&mut self, commit: &Object, path: &[u8], shown: &str) -> Result<Option<(u32, String)>> {
+        let top = commit.headers("tree").next().unwrap_or_default();
+        let mut entry = (FOLDER_MODE, top.to_str_lossy().into_owned());
+        for name in path.split_str("/").filter(|name| !name.is_empty()) {
+            if entry.0 != FOLDER_MODE {
+                return Ok(None);
+            }
+            match entry_of_tree(&self.read(&entry.1, shown)?, name, commit.id.len() / 2) {
+                Some(found) => entry = found,
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(entry))
+    }
+}
+
+fn entry_of_tree(mut tree: &[u8], wanted: &[u8], id_length: usize) -> Option<(u32, String)> {
+    loop {
+        let (heading, rest) = tree.split_once_str("\0")?;
+        let ((mode, name), (id, rest)) = (heading.split_once_str(" ")?, rest.split_at_checked(id_length)?);
+        if name == wanted {
+            return Some((parse_mode(mode), id.iter().map(|byte| format!("{byte:02x}")).collect()));
+        }
+        tree = rest;
+    }
+}
+
+pub fn parse_mode(octal: &[u8]) -> u32 {
+    u32::from_str_radix(&octal.to_str_lossy(), 8).unwrap_or(0)
+}
+
+pub fn too_large(shown: &str, size: u64) -> paddock_core::Failure {
+    let (size, most) = (byte_size(size), byte_size(LARGEST_OBJECT));
+    Code::TooLarge
+        .because(format!("{shown} is {size}, and the git tools read at most {most}. Use read_file."))
+}

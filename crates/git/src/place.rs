@@ -1,0 +1,201 @@
+//! Which repository a caller's path means, and how that repository's paths map to the root's.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use paddock_core::{Code, Control, Failure, Result};
+use paddock_search::Search;
+use paddock_workspace::{Resolved, Root, Workspace, path};
+use parking_lot::Mutex;
+
+use crate::disk::{self, host_path};
+use crate::process::Process;
+use crate::repository::{Repository, elsewhere};
+
+/// For hosts that start a server with a bare environment.
+const USUAL_PROGRAM_FOLDERS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/opt/homebrew/bin"];
+const MOST_REPOSITORIES_NAMED: usize = 20;
+
+/// The authority to ask git about the roots. Making one touches nothing.
+pub struct Git {
+    pub(crate) workspace: Arc<Workspace>,
+    pub(crate) search: Arc<Search>,
+    inherited: Vec<(OsString, OsString)>,
+    /// By root and top, since what is remembered depends on the root's rules.
+    repositories: Mutex<HashMap<(String, PathBuf), Arc<Repository>>>,
+}
+
+/// A file or folder in a repository, for the length of one call. It need not exist any longer.
+pub struct Place<'a> {
+    pub(crate) git: &'a Git,
+    pub(crate) control: &'a dyn Control,
+    pub(crate) repository: Arc<Repository>,
+    pub(crate) resolved: Resolved,
+    /// From the repository's top, like every path that git takes or gives.
+    pub(crate) path: Vec<u8>,
+    /// The way from the top down to the root, with a slash, if the root lies inside the repository.
+    pub(crate) root_from_top: Vec<u8>,
+    /// The way from the root down to the top, with a slash, if the repository lies inside the root.
+    pub(crate) top_from_root: Vec<u8>,
+}
+
+impl Git {
+    /// `inherited` holds the values of [`INHERITED_VARIABLES`](crate::INHERITED_VARIABLES).
+    pub fn new(workspace: Arc<Workspace>, search: Arc<Search>, inherited: Vec<(OsString, OsString)>) -> Self {
+        Self { workspace, search, inherited, repositories: Mutex::default() }
+    }
+
+    /// Without a path, the one root that is in a repository.
+    pub fn place<'a>(&'a self, asked: Option<&str>, control: &'a dyn Control) -> Result<Place<'a>> {
+        let resolved = match asked.filter(|asked| !matches!(*asked, "" | "." | "./")) {
+            Some(asked) => self.workspace.locate_maybe(asked)?,
+            None => self.only_root(control)?,
+        };
+        let root = resolved.root().clone();
+        let asked = root.host_path().join(host_path(resolved.path()));
+        let Some(top) = disk::top_of(&asked) else {
+            return Err(self.no_repository(Some(resolved.existing()?.shown()), control));
+        };
+        let repository = self.repository(&root, top, control)?;
+        let way = |from: &Path, to: &Path| {
+            to.strip_prefix(from).map_or(Vec::new(), |way| way.as_os_str().as_bytes().to_vec())
+        };
+        let top_from_root = path::with_slash(&way(root.host_path(), top));
+        // A .git file that came with a download must not open the history of a project that is not served.
+        if !top_from_root.is_empty()
+            && !repository.is_claimed
+            && !repository.git_folder.starts_with(root.host_path())
+        {
+            return Err(elsewhere());
+        }
+        let root_from_top = path::with_slash(&way(top, root.host_path()));
+        Ok(Place {
+            git: self,
+            control,
+            repository,
+            resolved,
+            path: way(top, &asked),
+            root_from_top,
+            top_from_root,
+        })
+    }
+
+    fn only_root(&self, control: &dyn Control) -> Result<Resolved> {
+        let mut tops = self.workspace.scopes(None)?;
+        tops.retain(|top| disk::top_of(top.root().host_path()).is_some());
+        match &tops[..] {
+            [] => Err(self.no_repository(None, control)),
+            [only] => self.workspace.locate_maybe(only.shown()),
+            several => {
+                let ids: Vec<_> = several.iter().map(|top| top.root().id()).collect();
+                let ids = ids.join(", ");
+                Err(Code::InvalidArgument
+                    .because(format!("several roots use git. Give `path`: one of {ids}.")))
+            }
+        }
+    }
+
+    fn no_repository(&self, asked: Option<&str>, control: &dyn Control) -> Failure {
+        let mut inside = Vec::new();
+        for scope in self.workspace.scopes(asked).unwrap_or_default() {
+            self.search.for_each_entry(&scope, control, |entry| {
+                if path::name(entry.path) == b".git" {
+                    inside.push(scope.root().show(path::without_slash(path::parent(entry.path))));
+                }
+            });
+        }
+        inside.truncate(MOST_REPOSITORIES_NAMED);
+        let what = asked.map_or("no root is".to_owned(), |asked| format!("{asked} is not"));
+        let advice = match inside.join(", ") {
+            none if none.is_empty() => "Use the tools that read files.".to_owned(),
+            names => format!("Give `path`, naming one inside it: {names}."),
+        };
+        Code::NotARepository.because(format!("{what} in a git repository. {advice}"))
+    }
+
+    fn repository(&self, root: &Root, top: &Path, control: &dyn Control) -> Result<Arc<Repository>> {
+        let key = (root.id().to_owned(), top.to_owned());
+        let known = self.repositories.lock().get(&key).cloned();
+        if let Some(repository) = known.filter(|repository| repository.is_current()) {
+            return Ok(repository);
+        }
+        let repository = Arc::new(Repository::open(self.program()?, top, &self.inherited, control)?);
+        self.repositories.lock().insert(key, repository.clone());
+        Ok(repository)
+    }
+
+    /// Never one inside a root, where a project or an assistant could have put it.
+    fn program(&self) -> Result<PathBuf> {
+        let listed = self.inherited.iter().find(|(name, _)| name == "PATH");
+        let folders: Vec<_> = match listed {
+            Some((_, folders)) => std::env::split_paths(folders).collect(),
+            None => USUAL_PROGRAM_FOLDERS.map(PathBuf::from).into(),
+        };
+        let is_served = |program: &Path| {
+            let real = disk::real_path(program).unwrap_or_default();
+            let mut roots = self.workspace.roots().iter().map(|root| root.host_path());
+            roots.any(|root| program.starts_with(root) || real.starts_with(root))
+        };
+        (folders.iter().map(|folder| folder.join("git")))
+            .find(|program| program.is_absolute() && disk::is_program(program) && !is_served(program))
+            .ok_or_else(|| {
+                Code::GitUnavailable.because(
+                    "git is not on the server's PATH. The operator can install it; the other tools work without it.",
+                )
+            })
+    }
+}
+
+impl<'a> Place<'a> {
+    /// The logical path, by the name that the caller used.
+    pub fn shown(&self) -> &str {
+        self.resolved.shown()
+    }
+
+    /// For an empty answer: fails with `not_found` if the path is likely to be a slip.
+    pub fn must_exist(&self) -> Result<()> {
+        if self.resolved.stat().is_some() {
+            Ok(())
+        } else {
+            self.git.workspace.locate(self.shown()).map(drop)
+        }
+    }
+
+    pub(crate) fn start(&self, arguments: &[&str], paths: &[&[u8]]) -> Result<Process<'a>> {
+        self.repository.git.start(arguments, paths, self.control)
+    }
+
+    pub(crate) fn output(&self, arguments: &[&str], paths: &[&[u8]]) -> Result<Vec<u8>> {
+        self.start(arguments, paths)?.output()
+    }
+
+    pub(crate) fn root(&self) -> &Root {
+        self.resolved.root()
+    }
+
+    pub(crate) fn path_in_root(&self, path: &[u8]) -> Option<Vec<u8>> {
+        Some([&self.top_from_root, path.strip_prefix(&self.root_from_top[..])?].concat())
+    }
+
+    /// A path outside the root is judged too, since its file may have been moved inside.
+    pub(crate) fn denies(&self, path: &[u8]) -> bool {
+        self.root().denies(self.path_in_root(path).as_deref().unwrap_or(path), path.ends_with(b"/"))
+    }
+
+    /// `None` outside the root. A denied folder stands for all that it holds, whose names are not told.
+    pub(crate) fn show(&self, path: &[u8]) -> Option<String> {
+        let (root, path) = (self.root(), self.path_in_root(path)?);
+        let denied_folder = root
+            .denies(path::parent(&path), true)
+            .then(|| path::ancestors(&path).find(|folder| root.denies(folder, true)));
+        Some(root.show(denied_folder.flatten().unwrap_or(&path)))
+    }
+}
+
+/// Whether `path` is `folder` or lies beneath it.
+pub fn is_within(path: &[u8], folder: &[u8]) -> bool {
+    path.strip_prefix(folder).is_some_and(|rest| folder.is_empty() || matches!(rest, [] | [b'/', ..]))
+}

@@ -1,0 +1,182 @@
+//! Starts git so that it runs nothing else, writes nothing and fetches nothing, and words its failures.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use paddock_core::{Code, Control, Failure, Result};
+use paddock_exec::{Program, Running};
+
+/// All that git sees of the server's environment: enough to find the user's own configuration.
+pub const INHERITED_VARIABLES: &[&str] =
+    &["PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"];
+
+const VARIABLES: &[(&str, &str)] = &[
+    ("LC_ALL", "C"),
+    ("GIT_NO_LAZY_FETCH", "1"),
+    // Stops the fetch in a git too old to know the variable above.
+    ("GIT_ALLOW_PROTOCOL", ""),
+    ("GIT_TERMINAL_PROMPT", "0"),
+];
+
+/// These win over every configuration file.
+const SETTINGS: &[(&str, &str)] = &[
+    ("core.fsmonitor", ""),
+    ("core.hooksPath", "/dev/null"),
+    ("core.quotePath", "true"),
+    ("diff.suppressBlankEmpty", "false"),
+    ("i18n.logOutputEncoding", "UTF-8"),
+    ("log.follow", "false"),
+    ("log.showSignature", "false"),
+];
+
+const MISSING_OBJECTS: &str = "an object is missing, as in a partial or damaged clone, and Paddock never \
+    fetches. Ask about other files or commits, or have the user fetch it.";
+
+/// Git's messages quote host paths, blob ids and lines of files, so they only choose among ours.
+const COMPLAINTS: &[(&str, &str)] = &[
+    (
+        "dubious ownership",
+        "the repository belongs to another user, so git refuses it. The operator can add it to \
+         safe.directory in their global git config.",
+    ),
+    ("bad config", "a git config file is not valid. `git config --list` in a terminal names the line."),
+    ("object name list", "blame.ignoreRevsFile names a file that is missing. The user can add or unset it."),
+    ("index file", "git's index is damaged or unreadable. `git status` in a terminal says more."),
+    ("Permission denied", "the system refuses git access to a file. Its owner can change its permissions."),
+    ("promisor", MISSING_OBJECTS),
+    ("lazy fetch", MISSING_OBJECTS),
+    ("unable to read", MISSING_OBJECTS),
+    ("bad object", MISSING_OBJECTS),
+];
+
+/// How git is started for one repository.
+pub struct Launcher {
+    program: Program,
+    setting_count: usize,
+}
+
+pub struct Process<'a>(BufReader<Running<'a>>);
+
+impl Launcher {
+    pub fn new(git: PathBuf, top: &Path, inherited: &[(OsString, OsString)]) -> Self {
+        let mut environment = inherited.to_vec();
+        environment.extend(VARIABLES.iter().map(|(name, value)| (name.into(), value.into())));
+        environment.extend(top.parent().map(|above| ("GIT_CEILING_DIRECTORIES".into(), above.into())));
+        let arguments =
+            ["--no-pager", "--no-optional-locks", "--literal-pathspecs"].map(OsString::from).into();
+        let program = Program { path: git, arguments, folder: top.to_owned(), environment };
+        let mut launcher = Self { program, setting_count: 0 };
+        SETTINGS.iter().for_each(|(key, value)| launcher.set(key.as_bytes(), value));
+        launcher
+    }
+
+    /// Through the environment, because `-c` cannot spell a key that holds `=`.
+    pub fn set(&mut self, key: &[u8], value: &str) {
+        let number = self.setting_count;
+        self.setting_count += 1;
+        self.program.environment.extend([
+            (format!("GIT_CONFIG_KEY_{number}").into(), OsStr::from_bytes(key).into()),
+            (format!("GIT_CONFIG_VALUE_{number}").into(), value.into()),
+        ]);
+    }
+
+    /// An empty path means the whole repository, and is left out.
+    pub fn start<'a>(
+        &self,
+        arguments: &[&str],
+        paths: &[&[u8]],
+        control: &'a dyn Control,
+    ) -> Result<Process<'a>> {
+        let mut program = self.program.clone();
+        program.environment.push(("GIT_CONFIG_COUNT".into(), self.setting_count.to_string().into()));
+        program.arguments.extend(arguments.iter().map(OsString::from));
+        let paths = paths.iter().filter(|path| !path.is_empty());
+        program.arguments.extend(paths.map(|path| OsStr::from_bytes(path).to_owned()));
+        let running = program.start(control).map_err(|error| {
+            Code::GitUnavailable
+                .because(format!("git would not start: {error}. The other tools work without it."))
+        })?;
+        Ok(Process(BufReader::with_capacity(64 << 10, running)))
+    }
+
+    pub fn output(&self, arguments: &[&str], paths: &[&[u8]], control: &dyn Control) -> Result<Vec<u8>> {
+        self.start(arguments, paths, control)?.output()
+    }
+}
+
+impl Process<'_> {
+    pub fn send(&mut self, input: &[u8]) {
+        self.0.get_mut().send(input);
+    }
+
+    pub fn end_input(&mut self) {
+        self.0.get_mut().end_input();
+    }
+
+    pub fn peek(&mut self) -> Result<Option<u8>> {
+        Ok(self.0.fill_buf().map_err(pipe_failure)?.first().copied())
+    }
+
+    /// Appends up to and including the next `end`, keeping `kept` within about `most` bytes.
+    pub fn append_until(&mut self, end: u8, kept: &mut Vec<u8>, most: usize) -> Result<()> {
+        let room = most.saturating_sub(kept.len()) as u64;
+        let count = (&mut self.0).take(room).read_until(end, kept).map_err(pipe_failure)?;
+        if count == 0 || kept.last() != Some(&end) {
+            self.0.skip_until(end).map_err(pipe_failure)?;
+        }
+        Ok(())
+    }
+
+    /// What comes before the next `end`; `None` after the last.
+    pub fn field(&mut self, end: u8) -> Result<Option<Vec<u8>>> {
+        let mut field = Vec::new();
+        let count = self.0.read_until(end, &mut field).map_err(pipe_failure)?;
+        field.pop_if(|last| *last == end);
+        Ok((count > 0).then_some(field))
+    }
+
+    /// Reads `length` bytes and gives the first `most` of them.
+    pub fn bytes(&mut self, length: u64, most: u64) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; length.min(most) as usize];
+        self.0.read_exact(&mut bytes).map_err(pipe_failure)?;
+        io::copy(&mut (&mut self.0).take(length.saturating_sub(most)), &mut io::sink())
+            .map_err(pipe_failure)?;
+        Ok(bytes)
+    }
+
+    pub fn output(mut self) -> Result<Vec<u8>> {
+        let mut output = Vec::new();
+        self.end_input();
+        self.0.read_to_end(&mut output).map_err(pipe_failure)?;
+        self.finish().map(|()| output)
+    }
+
+    /// Status 1 is no failure: the commands used here give it for "none found".
+    pub fn finish(mut self) -> Result<()> {
+        let exit = self.0.get_mut().finish().map_err(pipe_failure)?;
+        if matches!(exit.code, Some(0 | 1)) {
+            return Ok(());
+        }
+        Err(match COMPLAINTS.iter().find(|(sign, _)| exit.errors.contains_str(sign)) {
+            Some((_, meaning)) => Code::GitFailed.because(*meaning),
+            None if exit.code == Some(129) => too_old(),
+            None if exit.errors.contains_str("not a git repository") => Code::NotARepository
+                .because("the .git here leads to no repository. Use the tools that read files."),
+            None => Code::GitFailed.because("git failed. The same command in a terminal says why."),
+        })
+    }
+}
+
+pub fn too_old() -> Failure {
+    Code::GitUnavailable.because("the git tools need git 2.31 or later. The operator can upgrade it.")
+}
+
+fn pipe_failure(error: io::Error) -> Failure {
+    match error.kind() {
+        io::ErrorKind::TimedOut => Failure::stopped(),
+        _ => Code::GitFailed.because(format!("git's output broke off: {error}. Try again.")),
+    }
+}

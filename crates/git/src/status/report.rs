@@ -1,0 +1,120 @@
+//! What one run of `git status` says, by the repository's own paths.
+
+use std::collections::BTreeMap;
+
+use bstr::ByteSlice;
+use paddock_core::Result;
+use paddock_workspace::path;
+
+use super::{Head, State};
+use crate::diff::Change;
+use crate::place::{Place, is_within};
+
+#[derive(Clone, Default)]
+pub struct Report {
+    pub head: Head,
+    pub entries: BTreeMap<(State, Vec<u8>), Detail>,
+}
+
+#[derive(Clone, Default)]
+pub struct Detail {
+    pub change: Option<Change>,
+    pub from: Option<Vec<u8>>,
+    pub note: Option<&'static str>,
+}
+
+impl Report {
+    pub fn whole(place: &Place) -> Result<Self> {
+        Self::ask(place, "--branch", &[path::without_slash(&place.root_from_top)])
+    }
+
+    /// Asks again about `paths`, which is right as long as the index and HEAD are as they were.
+    pub fn update(&mut self, place: &Place, paths: &[&[u8]]) -> Result<()> {
+        let is_of_working_tree = |state: &State| matches!(state, State::Unstaged | State::Untracked);
+        let news = Self::ask(place, "--no-renames", paths)?;
+        self.entries.retain(|(state, path), _| {
+            !is_of_working_tree(state) || !paths.iter().any(|changed| is_within(path, changed))
+        });
+        self.entries.extend(news.entries.into_iter().filter(|((state, _), _)| is_of_working_tree(state)));
+        Ok(())
+    }
+
+    /// After `git add --intent-to-add`, git pairs files in the working tree as renames, so none stands alone.
+    pub fn can_be_updated(&self) -> bool {
+        !self.entries.iter().any(|((state, _), detail)| {
+            *state == State::Unstaged && !matches!(detail.change, Some(Change::Modified | Change::Deleted))
+        })
+    }
+
+    fn ask(place: &Place, option: &str, paths: &[&[u8]]) -> Result<Self> {
+        // Git would look into a submodule under that submodule's configuration.
+        let arguments = [
+            "status",
+            "--porcelain=v2",
+            "-z",
+            "--untracked-files=all",
+            "--ignore-submodules=dirty",
+            option,
+            "--",
+        ];
+        let output = place.output(&arguments, paths)?;
+        let (mut report, mut records) = (Self::default(), output.split_str("\0"));
+        while let Some(record) = records.next() {
+            report.take(record, &mut records);
+        }
+        let modified = report.entries.iter().filter_map(|((state, path), detail)| {
+            (*state == State::Unstaged && detail.change == Some(Change::Modified)).then_some(&path[..])
+        });
+        for path in place.repository.filtered(modified, place.control)? {
+            report.entries.entry((State::Unstaged, path)).or_default().note =
+                Some("not compared: git would run a filter");
+        }
+        Ok(report)
+    }
+
+    fn take<'a>(&mut self, record: &[u8], later: &mut impl Iterator<Item = &'a [u8]>) {
+        let path_after = |words: usize| record.splitn_str(words + 1, " ").last().unwrap_or_default().to_vec();
+        match *record {
+            [b'#', ..] => self.take_heading(&path::escape(record)),
+            [b'?', ..] => _ = self.entries.insert((State::Untracked, path_after(1)), Detail::default()),
+            [b'u', _, ours, theirs, ..] => {
+                let note = Some(match &[ours, theirs] {
+                    b"DD" => "both deleted",
+                    b"AU" => "added by us",
+                    b"UD" => "deleted by them",
+                    b"UA" => "added by them",
+                    b"DU" => "deleted by us",
+                    b"AA" => "both added",
+                    _ => "both modified",
+                });
+                self.entries
+                    .insert((State::Conflicted, path_after(10)), Detail { note, ..Detail::default() });
+            }
+            [kind @ (b'1' | b'2'), _, staged, unstaged, ..] => {
+                let (path, from) =
+                    if kind == b'1' { (path_after(8), None) } else { (path_after(9), later.next()) };
+                for (state, letter) in [(State::Staged, staged), (State::Unstaged, unstaged)] {
+                    if letter != b'.' {
+                        let from = from.filter(|_| b"RC".contains(&letter)).map(<[u8]>::to_vec);
+                        let detail = Detail { change: Some(Change::of_letter(letter)), from, note: None };
+                        self.entries.insert((state, path.clone()), detail);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn take_heading(&mut self, heading: &str) {
+        match heading.split(' ').collect::<Vec<_>>()[1..] {
+            ["branch.oid", id] if id != "(initial)" => self.head.commit = Some(id.to_owned()),
+            ["branch.head", name] if name != "(detached)" => self.head.branch = Some(name.to_owned()),
+            ["branch.upstream", name] => self.head.upstream = Some(name.to_owned()),
+            ["branch.ab", ahead, behind] => {
+                [self.head.ahead, self.head.behind] =
+                    [ahead, behind].map(|count| count.trim_start_matches('-').parse().ok());
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,87 @@
+use paddock_core::Result;
+use paddock_engine::{Budget, Call, Effect, NextCall, Render, Rendered, Tool, Toolset};
+use paddock_git::{Comparison, DiffOptions, Git};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::changes::Changes;
+
+pub const USUAL_CONTEXT: usize = 3;
+/// More than any file that is diffed has lines, and less than overflows git's arithmetic.
+const MOST_CONTEXT: usize = 1 << 27;
+
+pub struct GitDiff;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
+    path: Option<String>,
+    /// Revision, a..b or a...b
+    base: Option<String>,
+    head: Option<String>,
+    #[serde(default)]
+    staged: bool,
+    /// Counts only
+    #[serde(default)]
+    stat: bool,
+    context: Option<usize>,
+    #[serde(default)]
+    offset: usize,
+}
+
+#[derive(JsonSchema, Serialize)]
+pub struct Output {
+    compared: String,
+    #[serde(flatten)]
+    changes: Changes,
+    next: Option<NextCall>,
+}
+
+impl Tool for GitDiff {
+    const NAME: &'static str = "git_diff";
+    const DESCRIPTION: &'static str =
+        "Diffs tracked files from base (HEAD) to head (the working tree) or the staged.";
+    const TOOLSET: Toolset = Toolset::Git;
+    const EFFECT: Effect = Effect::READS;
+    const BUDGET: Budget = Budget::Reading;
+    type Needs = Git;
+    type Input = Input;
+    type Output = Output;
+
+    fn run(git: &Git, input: Input, call: &Call) -> Result<Output> {
+        let place = git.place(input.path.as_deref(), call)?;
+        let [base, head] = [&input.base, &input.head].map(|end| end.as_deref().filter(|end| !end.is_empty()));
+        let options = DiffOptions {
+            context: input.context.unwrap_or(USUAL_CONTEXT).min(MOST_CONTEXT),
+            offset: input.offset,
+            room: if input.stat { 0 } else { call.room() },
+        };
+        let diff = place.diff(Comparison { base, head, is_staged: input.staged }, options)?;
+        if diff.files.is_empty() {
+            place.must_exist()?;
+        }
+        let changes = match input.stat {
+            true => Changes::listed(diff, input.offset, call.room())?,
+            false => Changes::with_patches(diff, input.offset == 0, call.room())?,
+        };
+        let compared = match (base.unwrap_or("HEAD"), head) {
+            (range, _) if range.contains("..") => range.to_owned(),
+            (base, Some(head)) => format!("{base} to {head}"),
+            (base, None) if input.staged => format!("{base} to the index"),
+            (base, None) => format!("{base} to the working tree"),
+        };
+        let path = input.path.map(|_| place.shown());
+        let next = changes.next_offset.map(|offset| call.again_with(json!({"path": path, "offset": offset})));
+        Ok(Output { compared, changes, next })
+    }
+}
+
+impl Render for Output {
+    fn render(self) -> Rendered {
+        let mut body = String::new();
+        self.changes.write(&mut body);
+        Rendered::summary(format!("{}: {}", self.compared, self.changes.summary()))
+            .untrusted(body)
+            .next(self.next)
+    }
+}

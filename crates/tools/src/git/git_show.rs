@@ -1,0 +1,136 @@
+use std::fmt::Write;
+
+use paddock_core::{Code, Result, counted};
+use paddock_engine::{Budget, Call, Effect, NextCall, Render, Rendered, Tool, Toolset};
+use paddock_git::{Commit, DiffOptions, Git, Shown, Tag, Text, shortened};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::changes::Changes;
+use super::git_diff::USUAL_CONTEXT;
+use super::git_log::{entry, indented, shorten};
+use super::short;
+use crate::page::fitting;
+
+/// A line's number, tab and end, and the note on one that is cut.
+const LINE_FRAME_BYTES: usize = 8;
+const CUT_NOTE_BYTES: usize = 40;
+
+pub struct GitShow;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
+    revision: String,
+    path: Option<String>,
+    #[serde(default)]
+    offset: usize,
+}
+
+#[derive(Default, JsonSchema, Serialize)]
+pub struct Output {
+    revision: String,
+    /// The tag and the commit are on the first page only.
+    tag: Option<Tag>,
+    commit: Option<Commit>,
+    changes: Option<Changes>,
+    file: Option<PastFile>,
+    next: Option<NextCall>,
+}
+
+#[derive(JsonSchema, Serialize)]
+struct PastFile {
+    path: String,
+    start_line: usize,
+    total_lines: usize,
+    lines: Vec<String>,
+}
+
+impl Tool for GitShow {
+    const NAME: &'static str = "git_show";
+    const DESCRIPTION: &'static str =
+        "Shows a commit or tag with its diff; with a file's path, that file as it was.";
+    const TOOLSET: Toolset = Toolset::Git;
+    const EFFECT: Effect = Effect::READS;
+    const BUDGET: Budget = Budget::Reading;
+    type Needs = Git;
+    type Input = Input;
+    type Output = Output;
+
+    fn run(git: &Git, input: Input, call: &Call) -> Result<Output> {
+        let place = git.place(input.path.as_deref(), call)?;
+        let (offset, room) = (input.offset, call.room());
+        let mut output = Output { revision: input.revision, ..Output::default() };
+        let options = DiffOptions { context: USUAL_CONTEXT, offset, room };
+        let next_offset = match place.show_revision(&output.revision, options)? {
+            Shown::File { commit, text } => {
+                output.revision = short(&commit).to_owned();
+                let file = output.file.insert(PastFile::new(place.shown(), &text, offset, room)?);
+                Some(offset + file.lines.len()).filter(|next| *next < file.total_lines)
+            }
+            Shown::Changes { tag, commit, diff } => {
+                commit.iter().for_each(|commit| output.revision = short(&commit.id).to_owned());
+                if offset == 0 {
+                    (output.tag, output.commit) = (tag, commit.map(|commit| *commit));
+                    output
+                        .tag
+                        .iter_mut()
+                        .for_each(|tag| tag.message = shortened(&tag.message, room / 4).into_owned());
+                    output.commit.iter_mut().for_each(|commit| shorten(commit, room / 3));
+                }
+                let room = room.saturating_sub(output.heading().len());
+                output.changes.insert(Changes::with_patches(diff, offset == 0, room)?).next_offset
+            }
+        };
+        let path = input.path.map(|_| place.shown());
+        output.next = next_offset.map(|offset| {
+            call.again_with(json!({"revision": output.revision, "path": path, "offset": offset}))
+        });
+        Ok(output)
+    }
+}
+
+impl PastFile {
+    fn new(path: &str, text: &Text, offset: usize, room: usize) -> Result<Self> {
+        let total_lines = text.line_count();
+        if offset >= total_lines.max(1) {
+            let lines = counted(total_lines, "line");
+            return Err(Code::InvalidArgument.because(format!("{path} had {lines}. Give a smaller offset.")));
+        }
+        let longest = room.saturating_sub(CUT_NOTE_BYTES);
+        let lines = (offset..total_lines).map(|index| shortened(&text.line(index), longest).into_owned());
+        let (lines, _) = fitting(lines, usize::MAX, room, |line| line.len() + LINE_FRAME_BYTES);
+        Ok(Self { path: path.to_owned(), start_line: offset + 1, total_lines, lines })
+    }
+}
+
+impl Output {
+    fn heading(&self) -> String {
+        let tag = self
+            .tag
+            .iter()
+            .map(|tag| format!("tag {} {} {}\n{}", tag.name, tag.date, tag.tagger, indented(&tag.message)));
+        tag.chain(self.commit.iter().map(entry)).collect()
+    }
+}
+
+impl Render for Output {
+    fn render(self) -> Rendered {
+        let (mut summary, mut body) = (self.revision.clone(), self.heading());
+        if let Some(changes) = &self.changes {
+            let is_merge = self.commit.as_ref().is_some_and(|commit| commit.parents.len() > 1);
+            let against = if is_merge { ", a merge, against its first parent" } else { "" };
+            _ = write!(summary, "{against}: {}", changes.summary());
+            changes.write(&mut body);
+        }
+        if let Some(PastFile { path, start_line, total_lines, lines }) = &self.file {
+            summary = match start_line + lines.len() - 1 {
+                0 => format!("{path} at {summary} is empty"),
+                last => format!("{path} at {summary} lines {start_line}-{last} of {total_lines}"),
+            };
+            std::iter::zip(*start_line.., lines)
+                .for_each(|(number, line)| _ = writeln!(body, "{number}\t{line}"));
+        }
+        Rendered::summary(summary).untrusted(body).next(self.next)
+    }
+}
