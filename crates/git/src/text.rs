@@ -15,7 +15,7 @@ pub struct Text {
     bytes: Vec<u8>,
     /// Where each line starts, and then where the last one ends.
     starts: Vec<usize>,
-    syntax: Syntax,
+    pub(crate) syntax: Syntax,
     secrets: OnceCell<Vec<Secret>>,
 }
 

@@ -168,7 +168,7 @@ impl<'a, 'b> Page<'a, 'b> {
             _ => Err(Omission::Binary),
         };
         if let Ok(Some([old, new])) = &versions {
-            *patch = Patch::between(old, new, self.options.context);
+            *patch = Patch::between(old, new, self.options.context, self.place.control);
         }
         Ok(versions)
     }

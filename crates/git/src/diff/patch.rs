@@ -1,16 +1,12 @@
 //! One file's hunks: read from git, counted, and written out from redacted text.
 
-use std::time::Duration;
-
 use bstr::ByteSlice;
-use paddock_core::Result;
+use paddock_core::{Control, Result};
+use paddock_data::diff::{DiffOptions, unified};
 
 use crate::objects::LARGEST_OBJECT;
 use crate::process::Process;
 use crate::text::Text;
-
-/// After this long `similar` settles for a diff that is right but not the shortest.
-const MOST_DIFF_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Patch {
@@ -73,14 +69,10 @@ impl<'a> Patches<'a> {
 
 impl Patch {
     /// For text that git takes for binary.
-    pub fn between(old: &Text, new: &Text, context: usize) -> Self {
-        let (old, new) = (old.bytes().to_str_lossy(), new.bytes().to_str_lossy());
-        let [old, new] = [&old, &new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-        let diff = similar::TextDiff::configure()
-            .timeout(MOST_DIFF_TIME)
-            .newline_terminated(true)
-            .diff_slices(&old, &new);
-        let hunks = diff.unified_diff().context_radius(context).to_string().into_bytes();
+    pub fn between(old: &Text, new: &Text, context: usize, control: &dyn Control) -> Self {
+        let options = DiffOptions { context, old_syntax: old.syntax, new_syntax: new.syntax };
+        let hunks = unified(old.bytes(), new.bytes(), options, control).hunks;
+        let hunks = hunks.iter().map(ToString::to_string).collect::<String>().into_bytes();
         let mut patch = Self::default();
         hunks.lines_with_terminator().for_each(|row| patch.count(row[0]));
         Self { hunks, ..patch }
