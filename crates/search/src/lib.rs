@@ -4,6 +4,7 @@
 //! `index` says which blocks of which files may hold a pattern. It only narrows: every answer is read from
 //! the files themselves, so losing the index costs time and never results.
 
+mod candidate_files;
 mod catalog;
 mod glob;
 mod index;
@@ -13,6 +14,7 @@ mod sharing;
 mod text;
 mod view;
 
+pub use candidate_files::{CandidateFile, CandidateQuery};
 pub use catalog::{ChangeMark, ChangesSince, EntryRef, IndexStatus, Upkeep};
 pub use glob::PathGlob;
 pub use names::{NameMatch, NamePattern, NameQuery, NameResults};

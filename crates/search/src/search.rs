@@ -7,6 +7,7 @@ use std::sync::Arc;
 use paddock_core::Control;
 use paddock_workspace::{Location, Root, Workspace};
 
+use crate::candidate_files::{self, CandidateFile, CandidateQuery};
 use crate::catalog::{Catalog, ChangeMark, ChangesSince, EntryRef, IndexStatus, Upkeep};
 use crate::index::IndexFolder;
 use crate::names::{self, NameQuery, NameResults};
@@ -31,6 +32,19 @@ impl Search {
 
     pub fn names(&self, scopes: &[Location], query: &NameQuery, control: &dyn Control) -> NameResults {
         names::search(&self.views(scopes, Needs::Names, query.include_ignored, control), query, control)
+    }
+
+    /// Gives `work` each file in `scope` that may hold the pattern, on several cores if it pays. Returns the
+    /// outputs in path order, and whether it was told to stop first.
+    pub fn map_candidates<State: Default, Output: Send>(
+        &self,
+        scope: &Location,
+        query: &CandidateQuery,
+        control: &dyn Control,
+        work: impl Fn(&mut State, &CandidateFile) -> Option<Output> + Sync,
+    ) -> (Vec<Output>, bool) {
+        let view = View::of(scope, self.catalog(scope.root()), Needs::Content, false, control);
+        candidate_files::map(&view, query, control, work)
     }
 
     /// What has changed in `root` since `mark`, up to this moment. `None` unless a watcher covers every served

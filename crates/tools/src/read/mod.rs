@@ -4,6 +4,7 @@ mod data;
 mod entry;
 mod excerpt;
 mod file_info;
+mod find_symbol;
 mod list_directory;
 mod read_file;
 mod read_files;
@@ -16,17 +17,19 @@ use std::sync::Arc;
 
 use paddock_engine::Registry;
 use paddock_search::Search;
+use paddock_symbols::Symbols;
 use paddock_workspace::Workspace;
 
 /// The authority of a read tool. Nothing in it can write to a root.
 pub struct Files {
     pub workspace: Arc<Workspace>,
     pub search: Arc<Search>,
+    symbols: Symbols,
 }
 
 impl Files {
     pub fn new(workspace: Arc<Workspace>, search: Arc<Search>) -> Self {
-        Self { workspace, search }
+        Self { workspace, symbols: Symbols::new(search.clone()), search }
     }
 }
 
@@ -38,5 +41,6 @@ pub fn register(registry: &mut Registry, files: &Arc<Files>) {
     registry.add::<read_files::ReadFiles>(files);
     registry.add::<search_files::SearchFiles>(files);
     registry.add::<search_text::SearchText>(files);
+    registry.add::<find_symbol::FindSymbol>(files);
     data::register(registry, files);
 }

@@ -1,15 +1,20 @@
 use paddock_core::{Code, Failure, Result, byte_size};
 use paddock_engine::{Budget, Call, Effect, Image, Render, Rendered, Tool, Toolset};
+use paddock_symbols::Name;
 use paddock_workspace::text::{Position, Span};
 use paddock_workspace::{Location, OpenFile};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::Files;
 use super::excerpt::FileText;
 
 /// 5 MiB once it is in base64, which is the most that models take.
 const LARGEST_IMAGE: u64 = (5 << 20) / 4 * 3;
+
+/// Keeps the list of a symbol's other definitions within the summary's room.
+const MOST_NAMESAKES: usize = 20;
 
 pub struct ReadFile;
 
@@ -21,14 +26,17 @@ pub struct Input {
     end_line: Option<i64>,
     #[schemars(range(min = 1))]
     start_column: Option<u64>,
+    symbol: Option<String>,
 }
 
-#[derive(JsonSchema, Serialize)]
+#[derive(Default, JsonSchema, Serialize)]
 pub struct Output {
     #[serde(flatten)]
     file: FileText,
     /// For an image, which is the result's second block.
     mime_type: Option<&'static str>,
+    /// Where else the file defines `symbol`.
+    also_defined_at: Option<Vec<u64>>,
     #[serde(skip)]
     image: Vec<u8>,
 }
@@ -36,7 +44,7 @@ pub struct Output {
 impl Tool for ReadFile {
     const NAME: &'static str = "read_file";
     const DESCRIPTION: &'static str =
-        "Reads a text file as numbered lines, whole or a range, or shows an image.";
+        "Reads a text file as numbered lines, whole, a range or one symbol's definition, or shows an image.";
     const TOOLSET: Toolset = Toolset::Read;
     const EFFECT: Effect = Effect::READS;
     const BUDGET: Budget = Budget::Reading;
@@ -53,6 +61,13 @@ impl Tool for ReadFile {
                 "`{name}` is 0, and lines count from 1. Give 1 for the first, -1 for the last."
             )));
         }
+        if let Some(symbol) = input.symbol.as_deref().filter(|symbol| !symbol.is_empty()) {
+            if input.start_line.or(input.end_line).is_some() || input.start_column.is_some() {
+                return Err(Code::InvalidArgument
+                    .because("`symbol` chooses the lines itself. Give either it or a range, not both."));
+            }
+            return read_symbol(files, &files.workspace.locate(&input.path)?, symbol, call);
+        }
         let start = Position { line: input.start_line.unwrap_or(1), column: input.start_column.unwrap_or(1) };
         let location = files.workspace.locate(&input.path)?;
         let file = location.open()?;
@@ -66,9 +81,30 @@ impl Tool for ReadFile {
         ) {
             // Only a binary file can be an image, so text cannot slip past the screen behind an image's first bytes.
             Err(failure) if failure.code == Code::BinaryFile => read_image(&location, &file, failure),
-            text => Ok(Output { file: text?, mime_type: None, image: Vec::new() }),
+            text => Ok(Output { file: text?, ..Output::default() }),
         }
     }
+}
+
+fn read_symbol(files: &Files, location: &Location, symbol: &str, call: &Call) -> Result<Output> {
+    let file = location.open()?;
+    let name = Name::new(symbol, true)?;
+    let mut found = files.symbols.in_file(location, &file, &name, MOST_NAMESAKES, call)?;
+    found.sort_by_key(|symbol| symbol.kind.is_secondary());
+    let Some((chosen, others)) = found.split_first() else {
+        let outline = json!({"path": location.shown()});
+        return Err(Code::NotFound.because(format!(
+            "{} does not define `{symbol}`. See what it does with find_symbol {outline}.",
+            location.shown()
+        )));
+    };
+    let start = Position { line: chosen.preamble_line as i64, column: 1 };
+    let span = Span { start, end_line: Some(chosen.end_line as i64) };
+    Ok(Output {
+        file: FileText::read(&files.workspace, location, &file, span, call.room(), call)?,
+        also_defined_at: (!others.is_empty()).then(|| others.iter().map(|other| other.start_line).collect()),
+        ..Output::default()
+    })
 }
 
 fn read_image(location: &Location, file: &OpenFile, otherwise: Failure) -> Result<Output> {
@@ -86,7 +122,8 @@ fn read_image(location: &Location, file: &OpenFile, otherwise: Failure) -> Resul
         return Err(Code::TooLarge
             .because(format!("{path} is an image of {size}, and the most is {most}. Read a smaller copy.")));
     }
-    Ok(Output { file: FileText::without_text(path, size), mime_type: Some(mime_type), image: read(size)? })
+    let file = FileText::without_text(path, size);
+    Ok(Output { file, mime_type: Some(mime_type), also_defined_at: None, image: read(size)? })
 }
 
 impl Render for Output {
@@ -97,6 +134,11 @@ impl Render for Output {
         }
         let mut body = String::new();
         self.file.write_numbered(&mut body);
-        Rendered::summary(self.file.heading()).untrusted(body).next(self.file.next)
+        let mut summary = self.file.heading();
+        if let Some(lines) = self.also_defined_at {
+            let lines: Vec<_> = lines.iter().map(u64::to_string).collect();
+            summary += &format!("; also defined at line {}", lines.join(", "));
+        }
+        Rendered::summary(summary).untrusted(body).next(self.file.next)
     }
 }

@@ -1,0 +1,84 @@
+//! The files that may hold a pattern, for callers that judge them by rules of their own.
+
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use paddock_core::Control;
+use paddock_workspace::OpenFile;
+use paddock_workspace::text::TextReader;
+
+use crate::index::{Candidate, candidates};
+use crate::sharing::map_in_order;
+use crate::text::Pattern;
+use crate::view::View;
+
+pub struct CandidateQuery<'a> {
+    pub pattern: &'a Pattern,
+    /// Asked of each path before its file is touched.
+    pub is_wanted: &'a (dyn Fn(&[u8]) -> bool + Sync),
+    /// Once this is true no further file is begun, so the outputs are those of the first files in path order.
+    pub is_enough: &'a (dyn Fn() -> bool + Sync),
+}
+
+pub struct CandidateFile<'a> {
+    view: &'a View,
+    candidate: Candidate<'a>,
+}
+
+impl CandidateFile<'_> {
+    pub fn path(&self) -> &[u8] {
+        self.candidate.entry.path
+    }
+
+    pub fn open(&self) -> io::Result<OpenFile> {
+        OpenFile::open(self.view.scope.root_folder(), self.path())
+    }
+
+    /// Whether `test` accepts one of the runs of lines in which the pattern may lie. They are not redacted.
+    pub fn any_stretch(
+        &self,
+        file: &OpenFile,
+        buffer: &mut Vec<u8>,
+        mut test: impl FnMut(&[u8]) -> bool,
+    ) -> io::Result<bool> {
+        let blocks = self.candidate.blocks.as_ref().filter(|_| file.stamp() == *self.candidate.entry.stamp);
+        if let Some(blocks) = blocks {
+            for (bytes, _) in blocks.stretches(file.stamp().size) {
+                let length = (bytes.end - bytes.start) as usize;
+                buffer.resize(length.max(buffer.len()), 0);
+                let length = file.read_at(&mut buffer[..length], bytes.start)?;
+                if test(&buffer[..length]) {
+                    return Ok(true);
+                }
+            }
+        } else if let Some(mut reader) = TextReader::new(file, buffer)? {
+            while let Some(window) = reader.next_window()? {
+                if test(window.body()) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+}
+
+pub fn map<State: Default, Output: Send>(
+    view: &View,
+    query: &CandidateQuery,
+    control: &dyn Control,
+    work: impl Fn(&mut State, &CandidateFile) -> Option<Output> + Sync,
+) -> (Vec<Output>, bool) {
+    let all = candidates(&view.snapshot, &view.prefix, &query.pattern.plan);
+    let queue = all.filter(|candidate| (query.is_wanted)(candidate.entry.path));
+    let was_stopped = AtomicBool::new(false);
+    let is_enough = || (query.is_enough)() || was_stopped.load(Relaxed);
+    let outputs = map_in_order(queue.enumerate(), is_enough, |state, (position, candidate)| {
+        if control.should_stop() {
+            was_stopped.store(true, Relaxed);
+            return None;
+        }
+        control.progress(position as u64 + 1, None);
+        work(state, &CandidateFile { view, candidate })
+    });
+    (outputs, was_stopped.into_inner() || view.is_cut_short)
+}

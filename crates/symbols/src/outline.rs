@@ -1,0 +1,198 @@
+//! All that one text defines, and the references to a name in it.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use paddock_core::Control;
+use paddock_workspace::text::character_start;
+
+use crate::language::Language;
+use crate::name::Name;
+use crate::plausible::may_define;
+use crate::source::Source;
+use crate::symbol::{Kind, Method, Symbol};
+use crate::{patterns, syntax};
+
+const MOST_CONTAINERS_NAMED: usize = 4;
+const LONGEST_PREAMBLE_LINES: usize = 200;
+/// How much of a long line is shown before a reference.
+const LEAD: usize = 80;
+
+/// A definition as places in the text.
+pub struct Definition {
+    pub kind: Kind,
+    /// May be qualified, as in `Job::run`.
+    pub name: Range<usize>,
+    /// The type that a method names as its receiver.
+    pub receiver: Option<Range<usize>>,
+    pub signature: Range<usize>,
+    pub extent: Range<usize>,
+    pub method: Method,
+}
+
+pub struct Placed {
+    pub symbol: Symbol,
+    name_start: usize,
+    extent: Range<usize>,
+    parent: Option<usize>,
+}
+
+pub struct Outline {
+    /// In the order of the text.
+    pub entries: Vec<Placed>,
+    /// Comments and the contents of strings, in order.
+    prose: Vec<Range<usize>>,
+    method: Method,
+}
+
+impl Outline {
+    /// `None` if told to stop.
+    pub fn parsed(source: &Source, language: Language, control: &dyn Control) -> Option<Self> {
+        let Some(grammar) = syntax::grammar(language, &source.text) else {
+            return Some(Self::by_patterns(source, language, None));
+        };
+        let syntax::Parsed { mut definitions, prose, unparsed } =
+            syntax::parse(&grammar, &source.text, control)?;
+        if !unparsed.is_empty() {
+            let named: HashSet<_> = definitions.iter().map(|definition| definition.name.end).collect();
+            definitions.extend(patterns::definitions(source, language, None).into_iter().filter(|found| {
+                let at = found.name.start;
+                !named.contains(&found.name.end) && holds(&unparsed, at) && !holds(&prose, at)
+            }));
+        }
+        Some(Self { entries: place(source, language, definitions), prose, method: Method::TreeSitter })
+    }
+
+    /// With `name`, only the lines that hold it are looked at.
+    pub fn by_patterns(source: &Source, language: Language, name: Option<&Name>) -> Self {
+        let entries = place(source, language, patterns::definitions(source, language, name));
+        Self { entries, prose: Vec::new(), method: Method::Pattern }
+    }
+
+    /// One for each line that uses the name outside comments, strings and secrets.
+    pub fn references<'a>(&'a self, source: &'a Source, name: &'a Name) -> impl Iterator<Item = Symbol> + 'a {
+        let defined = self.entries.iter().filter(|entry| name.matches(&entry.symbol));
+        let defined: HashSet<_> = defined.map(|entry| entry.name_start).collect();
+        let mut last_line = 0;
+        name.occurrences(&source.text).filter_map(move |word| {
+            let number = source.line_number(word.start);
+            if number == last_line
+                || defined.contains(&word.start)
+                || holds(&self.prose, word.start)
+                || source.is_secret(&word)
+            {
+                return None;
+            }
+            last_line = number;
+            let line = source.line_around(word.start);
+            let start = character_start(&source.text, word.start.saturating_sub(LEAD)).max(line.start);
+            let latest =
+                self.entries.partition_point(|entry| entry.extent.start <= word.start).checked_sub(1);
+            Some(Symbol {
+                container: container_name(&self.entries, enclosing(&self.entries, latest, word.start)),
+                name: source.show(word),
+                kind: Kind::Reference,
+                signature: [if start > line.start { "…" } else { "" }, &source.show(start..line.end)]
+                    .concat(),
+                start_line: number,
+                end_line: number,
+                preamble_line: number,
+                method: self.method,
+            })
+        })
+    }
+
+    pub fn weight(&self) -> usize {
+        let entries = self.entries.iter().map(|entry| entry.symbol.weight() + 48);
+        entries.sum::<usize>() + size_of_val(&self.prose[..]) + 256
+    }
+}
+
+fn holds(ranges: &[Range<usize>], at: usize) -> bool {
+    ranges.get(ranges.partition_point(|range| range.end <= at)).is_some_and(|range| range.start <= at)
+}
+
+/// Nests the definitions and puts them into words.
+fn place(source: &Source, language: Language, mut definitions: Vec<Definition>) -> Vec<Placed> {
+    definitions.sort_by_key(|definition| (definition.extent.start, definition.name.start));
+    let mut entries: Vec<Placed> = Vec::new();
+    for Definition { kind, name, receiver, signature, extent, method } in definitions {
+        let (qualifier, word) = split_qualified(&source.text, name.clone());
+        if word.is_empty() || source.is_secret(&name) || !may_define(language, &source.text, word.clone()) {
+            continue;
+        }
+        // `a` and `b` of `int a, b` share an extent, and neither holds the other.
+        let outer = enclosing(&entries, entries.len().checked_sub(1), word.start);
+        let parent =
+            outer.and_then(|at| if entries[at].extent == extent { entries[at].parent } else { outer });
+        let parent_kind = parent.map(|parent| entries[parent].symbol.kind);
+        let is_local = matches!(parent_kind, Some(Kind::Function | Kind::Method));
+        if is_local && matches!(kind, Kind::Variable | Kind::Declaration) {
+            continue;
+        }
+        let qualifier =
+            receiver.or(qualifier).map(|range| source.show(range).replace("::", ".").replace('\\', "."));
+        let is_member =
+            qualifier.is_some() || parent_kind.is_some_and(|kind| kind.is_type() || kind == Kind::Impl);
+        let mut container = container_name(&entries, parent);
+        if let Some(qualifier) = qualifier.filter(|qualifier| !matches!(&**qualifier, "this" | "self")) {
+            container.extend([
+                if container.is_empty() { "" } else { "." },
+                qualifier.trim_end_matches(".prototype"),
+            ]);
+        }
+        let last = extent.start + source.text[extent.clone()].trim_ascii_end().len().saturating_sub(1);
+        let symbol = Symbol {
+            name: source.show(word.clone()),
+            kind: if kind == Kind::Function && is_member { Kind::Method } else { kind },
+            container,
+            signature: source.show(signature).trim_end_matches([' ', '{', ':', ';', ',']).to_owned(),
+            start_line: source.line_number(extent.start),
+            end_line: source.line_number(last),
+            preamble_line: source.line_number(preamble_start(source, extent.start)),
+            method,
+        };
+        entries.push(Placed { symbol, name_start: word.start, extent, parent });
+    }
+    entries
+}
+
+/// `a::b` and `c` of `a::b::c`.
+fn split_qualified(text: &[u8], name: Range<usize>) -> (Option<Range<usize>>, Range<usize>) {
+    let spelled = &text[name.clone()];
+    let separators =
+        ["::", ".", "\\"].iter().filter_map(|separator| Some((spelled.rfind(separator)?, separator.len())));
+    match separators.max() {
+        Some((at, length)) => {
+            (Some(name.start..name.start + at).filter(|_| at > 0), name.start + at + length..name.end)
+        }
+        None => (None, name),
+    }
+}
+
+/// The innermost of `latest` and its ancestors that reaches beyond `at`.
+fn enclosing(entries: &[Placed], latest: Option<usize>, at: usize) -> Option<usize> {
+    std::iter::successors(latest, |index| entries[*index].parent)
+        .find(|index| at < entries[*index].extent.end)
+}
+
+/// The qualified name of an entry.
+fn container_name(entries: &[Placed], innermost: Option<usize>) -> String {
+    let Some(Placed { symbol, .. }) = innermost.map(|index| &entries[index]) else { return String::new() };
+    let outer = symbol.container.rsplit('.').filter(|name| !name.is_empty()).take(MOST_CONTAINERS_NAMED - 1);
+    let mut names: Vec<_> = std::iter::once(&*symbol.name).chain(outer).collect();
+    names.reverse();
+    names.join(".")
+}
+
+fn preamble_start(source: &Source, at: usize) -> usize {
+    let above = |line: &Range<usize>| Some(source.line_around(line.start.checked_sub(1)?));
+    let is_preamble = |line: &Range<usize>| {
+        let line = source.text[line.clone()].trim_ascii();
+        let openings = ["//", "/*", "* ", "*\t", "*/", "# ", "#[", "-- ", "@"];
+        matches!(line, b"*" | b"#") || openings.iter().any(|opening| line.starts_with_str(opening))
+    };
+    let lines = std::iter::successors(above(&source.line_around(at)), above);
+    lines.take(LONGEST_PREAMBLE_LINES).take_while(is_preamble).last().map_or(at, |line| line.start)
+}

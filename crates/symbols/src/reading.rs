@@ -1,0 +1,164 @@
+//! The symbols of one open file. Outlines are kept by content, so a kept one is never stale.
+
+use std::cell::LazyCell;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use paddock_core::Control;
+use paddock_screen::{Syntax, find_secrets};
+use paddock_workspace::OpenFile;
+use paddock_workspace::text::{TextReader, count_newlines};
+use parking_lot::Mutex;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
+
+use crate::language::Language;
+use crate::name::Name;
+use crate::outline::Outline;
+use crate::recent::Recent;
+use crate::source::Source;
+use crate::symbol::{Kind, Symbol};
+
+/// A tree takes some fifty times its text. Longer texts are streamed through the patterns.
+const LONGEST_PARSED: usize = 2 << 20;
+const KEPT_OUTLINE_BYTES: usize = 6 << 20;
+
+/// What to take from a file.
+#[derive(Clone, Copy)]
+pub struct Selection<'a> {
+    pub name: Option<&'a Name>,
+    pub kind: Option<Kind>,
+    pub references: bool,
+    /// Only so many are wanted, from the top.
+    pub most: usize,
+}
+
+pub enum Unread {
+    Binary,
+    Stopped,
+    Failed(io::Error),
+}
+
+impl From<io::Error> for Unread {
+    fn from(error: io::Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+pub struct Reader {
+    outlines: Mutex<Recent<u128, Arc<Outline>>>,
+    has_parsed: AtomicBool,
+}
+
+/// By its name, or else by its first line.
+pub fn language_of(path: &[u8], file: &OpenFile) -> io::Result<Option<Language>> {
+    match Language::of_path(path) {
+        None => Ok(Language::of_script(&file.read_start(128)?)),
+        known => Ok(known),
+    }
+}
+
+impl Reader {
+    pub fn new() -> Self {
+        Self { outlines: Mutex::new(Recent::new(KEPT_OUTLINE_BYTES)), has_parsed: AtomicBool::new(false) }
+    }
+
+    pub fn read(
+        &self,
+        path: &[u8],
+        file: &OpenFile,
+        language: Language,
+        selection: Selection,
+        control: &dyn Control,
+    ) -> Result<Vec<Symbol>, Unread> {
+        let Some(text) = whole_text(file)? else { return stream(path, file, language, selection, control) };
+        let source = LazyCell::new(|| Source::new(&text, find_secrets(&text, Syntax::of_path(path)), 1));
+        // The path decides both the language and what counts as a secret.
+        let key = xxh3_128_with_seed(&text, xxh3_64(path));
+        let kept = self.outlines.lock().get(&key);
+        let outline = match kept {
+            Some(outline) => outline,
+            None => {
+                self.has_parsed.store(true, Relaxed);
+                let outline = Arc::new(Outline::parsed(&source, language, control).ok_or(Unread::Stopped)?);
+                self.outlines.lock().insert(key, outline.clone(), outline.weight());
+                outline
+            }
+        };
+        Ok(selection.take(&outline, || &source))
+    }
+
+    /// Syntax trees are large and short-lived, and glibc would keep their pages for ever.
+    pub fn release_memory(&self) {
+        if self.has_parsed.swap(false, Relaxed) {
+            #[cfg(all(target_os = "linux", target_env = "gnu"))]
+            #[expect(unsafe_code, reason = "the allocator has no safe interface")]
+            // SAFETY: `malloc_trim` takes no pointer, and locks each arena while it works on it.
+            unsafe {
+                libc::malloc_trim(0);
+            }
+        }
+    }
+}
+
+impl Selection<'_> {
+    fn take<'a>(&self, outline: &Outline, source: impl FnOnce() -> &'a Source) -> Vec<Symbol> {
+        let is_wanted = |symbol: &&Symbol| {
+            self.name.is_none_or(|name| name.matches(symbol))
+                && self.kind.is_none_or(|kind| kind.covers(symbol.kind))
+        };
+        let definitions = outline.entries.iter().map(|entry| &entry.symbol).filter(is_wanted);
+        let mut symbols: Vec<_> = definitions.take(self.most).cloned().collect();
+        if let Some(name) = self.name.filter(|_| self.references) {
+            symbols.extend(outline.references(source(), name).take(self.most));
+            symbols.sort_by_key(|symbol| symbol.start_line);
+            symbols.truncate(self.most);
+        }
+        symbols
+    }
+}
+
+/// `None` if it is too long to parse.
+fn whole_text(file: &OpenFile) -> Result<Option<Vec<u8>>, Unread> {
+    let (mut buffer, mut text) = (Vec::new(), Vec::new());
+    let mut reader = TextReader::new(file, &mut buffer)?.ok_or(Unread::Binary)?;
+    while let Some(window) = reader.next_window()? {
+        if text.len() + window.body.len() > LONGEST_PARSED {
+            return Ok(None);
+        }
+        text.extend_from_slice(window.body());
+    }
+    Ok(Some(text))
+}
+
+fn stream(
+    path: &[u8],
+    file: &OpenFile,
+    language: Language,
+    selection: Selection,
+    control: &dyn Control,
+) -> Result<Vec<Symbol>, Unread> {
+    let (mut buffer, mut symbols, mut line) = (Vec::new(), Vec::new(), 1);
+    let mut reader = TextReader::new(file, &mut buffer)?.ok_or(Unread::Binary)?;
+    while let Some(window) = reader.next_window()?.filter(|_| symbols.len() < selection.most) {
+        if control.should_stop() {
+            return Err(Unread::Stopped);
+        }
+        let next_line = line + count_newlines(window.body());
+        if selection.name.is_none_or(|name| name.occurrences(window.body()).next().is_some()) {
+            // The text after the body lets a definition near its end be seen whole.
+            let start = window.body.start;
+            let mut secrets = window.secrets(start..window.text.len(), Syntax::of_path(path));
+            for secret in &mut secrets {
+                secret.range = secret.range.start.saturating_sub(start)..secret.range.end - start;
+            }
+            let source = Source::new(&window.text[start..], secrets, line);
+            let found = selection.take(&Outline::by_patterns(&source, language, selection.name), || &source);
+            let is_last = window.body.end == window.text.len();
+            symbols.extend(found.into_iter().filter(|symbol| is_last || symbol.start_line < next_line));
+        }
+        line = next_line;
+    }
+    symbols.truncate(selection.most);
+    Ok(symbols)
+}

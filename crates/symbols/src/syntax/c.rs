@@ -1,0 +1,101 @@
+//! C and C++, where a name lies at the bottom of a declarator and macros confuse the grammar.
+
+use bstr::ByteSlice;
+use tree_sitter::Node;
+
+use super::{Named, Place};
+use crate::symbol::Kind;
+use crate::tokens::{first_word, skip_blank};
+
+/// Headers of both languages end in `.h`.
+pub fn looks_like_cpp(text: &[u8]) -> bool {
+    text.lines().map(<[u8]>::trim_ascii_start).any(|line| {
+        ["namespace ", "template <", "template<", "public:", "class "]
+            .iter()
+            .any(|sign| line.starts_with_str(sign))
+            || line.starts_with(b"std::")
+    })
+}
+
+pub(super) fn rules<'tree>(place: &Place<'_, 'tree>) -> Option<Named<'tree>> {
+    let kind = match (place.field, place.parent.kind()) {
+        ("declarator", "function_definition" | "declaration" | "field_declaration" | "type_definition") => {
+            return declared(place);
+        }
+        ("name", "preproc_def" | "preproc_function_def") => return place.names(Kind::Macro),
+        ("name", "enumerator") => return place.names(Kind::Variant),
+        ("name", "alias_declaration" | "concept_definition") => return place.names(Kind::Type),
+        ("name", "namespace_definition") => Kind::Module,
+        ("name", "struct_specifier") => Kind::Struct,
+        ("name", "union_specifier") => Kind::Union,
+        ("name", "enum_specifier") => Kind::Enum,
+        ("name", "class_specifier") => Kind::Class,
+        _ => return None,
+    };
+    place.sibling("body")?;
+    let (name, receiver) = unqualified(place.node);
+    Some(Named { kind, name, receiver })
+}
+
+fn declared<'tree>(place: &Place<'_, 'tree>) -> Option<Named<'tree>> {
+    let (mut node, mut is_function) = (place.node, false);
+    while node.kind().ends_with("_declarator") {
+        match node.kind() {
+            "function_declarator" => is_function = true,
+            "pointer_declarator" | "array_declarator" | "reference_declarator" => is_function = false,
+            _ => {}
+        }
+        let position = if node.kind() == "attributed_declarator" {
+            0
+        } else {
+            node.named_child_count().checked_sub(1)?
+        };
+        node = node.child_by_field_name("declarator").or_else(|| node.named_child(position))?;
+    }
+    let (name, receiver) = unqualified(node);
+    let (spelled, after) = (place.text_of(name), skip_blank(&place.text[name.end_byte()..]));
+    let has_type = place.sibling("type").is_some();
+    // In `int __init start(void)` the grammar may take the annotation for the name. Patterns find the real one.
+    if is_function && !after.first().is_some_and(|next| b"()<".contains(next)) {
+        return None;
+    }
+    let is_annotation = spelled.starts_with(b"__")
+        && (place.parent.has_error() || place.sibling("type")?.child_by_field_name("body").is_some());
+    let is_in_block = || place.above().take(3).any(|kind| kind == "compound_statement");
+    let kind = match place.parent.kind() {
+        "type_definition" => Kind::Type,
+        // A loop macro, such as `for_each(item) {`, or `__acquires(lock) {` after a function's real head.
+        "function_definition" if is_in_block() || follows_parameters(place, name) => return None,
+        "function_definition" if is_function => Kind::Function,
+        "function_definition" => return None,
+        _ if is_in_block() || is_annotation => return None,
+        _ if is_function && (has_type || place.above().next() == Some("field_declaration_list")) => {
+            Kind::Declaration
+        }
+        "declaration" if !is_function && first_word(after).is_empty() => {
+            match first_word(place.text_of(place.parent)) {
+                b"extern" => Kind::Declaration,
+                _ => Kind::Variable,
+            }
+        }
+        _ => return None,
+    };
+    Some(Named { kind, name, receiver })
+}
+
+fn follows_parameters(place: &Place, name: Node) -> bool {
+    let before = &place.text[..name.start_byte()];
+    place.text_of(name).starts_with(b"__")
+        && before.ends_with(b"\t")
+        && before.trim_ascii_end().ends_with(b")")
+}
+
+/// `run` and `Job` of `queue::Job<T>::run<int>`.
+fn unqualified(mut node: Node) -> (Node, Option<Node>) {
+    let mut scope = None;
+    while let Some(inner) = node.child_by_field_name("name") {
+        scope = node.child_by_field_name("scope").or(scope);
+        node = inner;
+    }
+    (node, scope.map(|scope| scope.child_by_field_name("name").unwrap_or(scope)))
+}
