@@ -72,8 +72,7 @@ impl Outline {
 
     /// One for each line that uses the name outside comments, strings and secrets.
     pub fn references<'a>(&'a self, source: &'a Source, name: &'a Name) -> impl Iterator<Item = Symbol> + 'a {
-        let defined = self.entries.iter().filter(|entry| name.matches(&entry.symbol));
-        let defined: HashSet<_> = defined.map(|entry| entry.name_start).collect();
+        let defined: HashSet<_> = self.entries.iter().map(|entry| entry.name_start).collect();
         let mut last_line = 0;
         name.occurrences(&source.text).filter_map(move |word| {
             let number = source.line_number(word.start);

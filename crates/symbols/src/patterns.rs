@@ -63,7 +63,7 @@ static IN_C: LazyLock<[(Kind, Regex); 7]> = LazyLock::new(|| {
         (Kind::Struct, tagged("struct")),
         (Kind::Union, tagged("union")),
         (Kind::Class, tagged("class")),
-        (Kind::Type, regex(r"^\s*typedef\s[^(;]*?(?:\([\w\s]*\*\s*(NAME)\s*\)|\b(NAME)\s*(?:\([^*]|;))")),
+        (Kind::Type, regex(r"^\s*typedef\s[^(;]*?(?:\w*\s*\([\w\s*]*\b(NAME)\s*\)\s*\(|\b(NAME)\s*[(;])")),
         (Kind::Variable, regex(r"^(?:\w+[\s*]+)+?([A-Za-z]\w*)(?:\[[^\]]*\])*(?:\s+__\w+)+\s*[=;]")),
     ]
 });
@@ -91,6 +91,10 @@ pub fn definitions(source: &Source, language: Language, name: Option<&Name>) -> 
             }
             _ => by_keyword(head),
         }?;
+        // A macro's parameter stands for a name that only its expansion knows.
+        if language == Language::Rust && head[name.start] == b'$' {
+            return None;
+        }
         let end = if kind == Kind::Macro && language.is_c_or_cpp() {
             macro_end(text, line.start)
         } else {
@@ -152,17 +156,17 @@ fn function_as_in_c(
         {
             return None;
         }
-        let after = skip_blank(around(text, &(start + range.start..start + range.end)).1);
-        let mut rest = skip_group(after);
+        let (earlier, after) = around(text, &(start + range.start..start + range.end));
+        // An annotation on a line of its own, after the function's real head.
+        if name.starts_with(b"__") && head.is_empty() && earlier.trim_ascii_end().ends_with(b")") {
+            return None;
+        }
+        let mut rest = skip_group(skip_blank(after));
         while rest.starts_with(b"__")
             || matches!(first_word(rest), b"const" | b"noexcept" | b"override" | b"async")
         {
             rest = skip_blank(&rest[first_word(rest).len()..]);
             rest = if rest.starts_with(b"(") { skip_group(rest) } else { rest };
-            // This was an annotation before a name that begins as one does.
-            if name.starts_with(b"__") && head.is_empty() {
-                return None;
-            }
         }
         // `static DEFINE_LOCK(name);` declares no function.
         let is_prototype = !may_be_indented && !head.is_empty() && name.iter().any(u8::is_ascii_lowercase);

@@ -85,6 +85,15 @@ pub fn ask(client: &mut Client, question: &Question) -> Result<Timed<Answer>> {
     }
 }
 
+/// The paths on the first page of a name's definitions.
+pub fn definitions(client: &mut Client, name: &str) -> Result<Timed<Vec<String>>> {
+    let arguments = json!({"symbol": name, "max_results": PAGE, "include_seen": true});
+    client.call("find_definitions", &arguments)?.try_map(|text| {
+        let headings = text.lines().filter_map(|line| line.strip_prefix("## "));
+        Ok(headings.filter_map(|heading| Some(heading.split_once(':')?.0.to_owned())).collect())
+    })
+}
+
 /// `## PATH:7` heads one hit, and `## PATH:7-9` a run of them.
 fn hits_of_heading(line: &str) -> Option<impl Iterator<Item = Hit>> {
     let (path, lines) = line.strip_prefix("## ")?.rsplit_once(':')?;
