@@ -1,19 +1,26 @@
 //! The files that may hold a pattern, for callers that judge them by rules of their own.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use itertools::Either;
 use paddock_core::Control;
-use paddock_workspace::OpenFile;
 use paddock_workspace::text::TextReader;
+use paddock_workspace::{OpenFile, path};
 
 use crate::index::{Candidate, candidates};
 use crate::sharing::map_in_order;
 use crate::text::Pattern;
 use crate::view::View;
 
+/// So few files are read sooner than the index lists all that hold a common word.
+const MOST_READ_DIRECTLY: usize = 64;
+
 pub struct CandidateQuery<'a> {
     pub pattern: &'a Pattern,
+    /// Nothing but these paths, and what lies beneath them, is wanted.
+    pub within: Option<&'a BTreeSet<Box<[u8]>>>,
     /// Asked of each path before its file is touched.
     pub is_wanted: &'a (dyn Fn(&[u8]) -> bool + Sync),
     /// Once this is true no further file is begun, so the outputs are those of the first files in path order.
@@ -62,14 +69,34 @@ impl CandidateFile<'_> {
     }
 }
 
+/// Whether `paths`, which have no trailing slashes, name the file or a folder above it.
+pub fn is_within(file: &[u8], paths: &BTreeSet<Box<[u8]>>) -> bool {
+    path::ancestors(file).map(path::without_slash).chain([b"", file]).any(|path| paths.contains(path))
+}
+
 pub fn map<State: Default, Output: Send>(
     view: &View,
     query: &CandidateQuery,
     control: &dyn Control,
     work: impl Fn(&mut State, &CandidateFile) -> Option<Output> + Sync,
 ) -> (Vec<Output>, bool) {
-    let all = candidates(&view.snapshot, &view.prefix, &query.pattern.plan);
-    let queue = all.filter(|candidate| (query.is_wanted)(candidate.entry.path));
+    let are_few_files = |paths: &&BTreeSet<Box<[u8]>>| {
+        let is_folder = |path: &[u8]| path.is_empty() || view.snapshot.get(&path::with_slash(path)).is_some();
+        paths.len() <= MOST_READ_DIRECTLY && !paths.iter().any(|path| is_folder(path))
+    };
+    let all = match query.within.filter(are_few_files) {
+        Some(paths) => {
+            let entries = paths.iter().filter_map(|path| view.snapshot.get(path));
+            let files =
+                entries.filter(|entry| entry.is_served_file() && entry.path.starts_with(&view.prefix));
+            Either::Left(files.map(|entry| Candidate { entry, blocks: None }))
+        }
+        None => Either::Right(candidates(&view.snapshot, &view.prefix, &query.pattern.plan)),
+    };
+    let queue = all.filter(|candidate| {
+        let path = candidate.entry.path;
+        (query.is_wanted)(path) && query.within.is_none_or(|paths| is_within(path, paths))
+    });
     let was_stopped = AtomicBool::new(false);
     let is_enough = || (query.is_enough)() || was_stopped.load(Relaxed);
     let outputs = map_in_order(queue.enumerate(), is_enough, |state, (position, candidate)| {

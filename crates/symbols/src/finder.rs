@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use paddock_core::{Code, Control, Failure, Result};
-use paddock_search::{CandidateFile, CandidateQuery, ChangeMark, Search};
-use paddock_workspace::{Location, OpenFile, path};
+use paddock_search::{CandidateFile, CandidateQuery, ChangeMark, Search, is_within};
+use paddock_workspace::{Location, OpenFile};
 use parking_lot::Mutex;
 
 use crate::language::Language;
@@ -48,6 +48,14 @@ struct Answer {
     mark: ChangeMark,
     wanted: usize,
     found: Found,
+}
+
+/// The part of a root that a kept answer no longer speaks for.
+#[derive(Clone, Copy)]
+struct Recheck<'a> {
+    changed: &'a BTreeSet<Box<[u8]>>,
+    /// The last path that matters.
+    horizon: Option<&'a [u8]>,
 }
 
 pub struct Symbols {
@@ -120,7 +128,7 @@ impl Symbols {
             } else if scope.path().is_empty() {
                 self.find_in_root(scope, query, wanted, control)?
             } else {
-                self.scan(scope, query, wanted, &|_| true, control)?
+                self.scan(scope, query, wanted, None, control)?
             };
             all.add(found);
         }
@@ -162,14 +170,14 @@ impl Symbols {
         let Some(changes) =
             self.search.changes_since(scope.root(), kept.as_ref().map(|kept| kept.mark), control)
         else {
-            return self.scan(scope, query, wanted, &|_| true, control);
+            return self.scan(scope, query, wanted, None, control);
         };
         let updated = match kept.zip(changes.paths) {
             Some((kept, changed)) if changed.is_empty() => return Ok(kept.found.clone()),
             Some((kept, changed)) => self.update(scope, query, &kept, &changed, control)?,
             None => None,
         };
-        let found = updated.map_or_else(|| self.scan(scope, query, wanted, &|_| true, control), Ok)?;
+        let found = updated.map_or_else(|| self.scan(scope, query, wanted, None, control), Ok)?;
         if !found.is_incomplete && found.unreadable == 0 {
             let weight = found.weight() + 2 * query.name.word().len();
             let answer = Answer { mark: changes.now, wanted, found: found.clone() };
@@ -187,16 +195,11 @@ impl Symbols {
         changed: &BTreeSet<Box<[u8]>>,
         control: &dyn Control,
     ) -> Result<Option<Found>> {
-        let has_changed = |file: &[u8]| {
-            let mut folders = path::ancestors(file).map(path::without_slash).chain([&b""[..]]);
-            changed.contains(file) || folders.any(|folder| changed.contains(folder))
-        };
         // A search that filled its page knows nothing of the files after its last.
         let horizon =
             kept.found.files.last().filter(|_| kept.found.count() >= kept.wanted).map(|last| &*last.path);
-        let is_wanted = |file: &[u8]| horizon.is_none_or(|horizon| file <= horizon) && has_changed(file);
-        let mut found = self.scan(scope, query, kept.wanted, &is_wanted, control)?;
-        found.files.extend(kept.found.files.iter().filter(|file| !has_changed(&file.path)).cloned());
+        let mut found = self.scan(scope, query, kept.wanted, Some(Recheck { changed, horizon }), control)?;
+        found.files.extend(kept.found.files.iter().filter(|file| !is_within(&file.path, changed)).cloned());
         found.files.sort_by(|left, right| left.path.cmp(&right.path));
         found.keep_first(kept.wanted);
         Ok((horizon.is_none() || found.count() >= kept.wanted).then_some(found))
@@ -207,7 +210,7 @@ impl Symbols {
         scope: &Location,
         query: &Query,
         wanted: usize,
-        is_wanted: &(dyn Fn(&[u8]) -> bool + Sync),
+        recheck: Option<Recheck>,
         control: &dyn Control,
     ) -> Result<Found> {
         let (count, unreadable, was_stopped) =
@@ -215,8 +218,10 @@ impl Symbols {
         let candidates = CandidateQuery {
             pattern: &query.name.pattern()?,
             is_wanted: &|path| {
-                (Language::of_path(path).is_some() || Language::may_be_script(path)) && is_wanted(path)
+                (Language::of_path(path).is_some() || Language::may_be_script(path))
+                    && recheck.and_then(|recheck| recheck.horizon).is_none_or(|horizon| path <= horizon)
             },
+            within: recheck.map(|recheck| recheck.changed),
             is_enough: &|| count.load(Relaxed) >= wanted,
         };
         let (files, is_cut_short) =

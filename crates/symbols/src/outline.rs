@@ -121,10 +121,13 @@ fn place(source: &Source, language: Language, mut definitions: Vec<Definition>) 
         if word.is_empty() || source.is_secret(&name) || !may_define(language, &source.text, word.clone()) {
             continue;
         }
-        // `a` and `b` of `int a, b` share an extent, and neither holds the other.
+        // Neither name holds the other in `int a, b` or in `typedef struct a {} b`.
+        let is_beside = |other: &Placed| {
+            other.extent == extent
+                || kind.is_type() && matches!(other.symbol.kind, Kind::Type | Kind::Variable)
+        };
         let outer = enclosing(&entries, entries.len().checked_sub(1), word.start);
-        let parent =
-            outer.and_then(|at| if entries[at].extent == extent { entries[at].parent } else { outer });
+        let parent = outer.and_then(|at| if is_beside(&entries[at]) { entries[at].parent } else { outer });
         let parent_kind = parent.map(|parent| entries[parent].symbol.kind);
         let is_local = matches!(parent_kind, Some(Kind::Function | Kind::Method));
         if is_local && matches!(kind, Kind::Variable | Kind::Declaration) {

@@ -12,7 +12,9 @@ use crate::name::Name;
 use crate::outline::Definition;
 use crate::source::Source;
 use crate::symbol::{Kind, Method};
-use crate::tokens::{around, first_line, first_word, last_word, skip_blank, skip_group};
+use crate::tokens::{
+    around, first_line, first_word, is_statement_keyword, last_word, skip_blank, skip_group,
+};
 
 /// A definition begins within this many bytes of its line's start.
 const LONGEST_HEAD: usize = 400;
@@ -56,7 +58,9 @@ static BY_ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static IN_C: LazyLock<[(Kind, Regex); 7]> = LazyLock::new(|| {
-    let tagged = |keyword| regex(&format!(r"^[\w\s]*\b{keyword}\s+(?:\w+\s+)?(NAME)\s*(?:\{{|:[^:;]*$)"));
+    let tagged = |keyword| {
+        regex(&format!(r"^[\w\s]*\b{keyword}\s+(?:\w+\s+)??(NAME)\s*(?:final\s*)?(?:\{{|:[^:;]*$)"))
+    };
     [
         (Kind::Macro, regex(r"^\s*#\s*define\s+(NAME)")),
         (Kind::Enum, tagged("enum")),
@@ -86,10 +90,11 @@ pub fn definitions(source: &Source, language: Language, name: Option<&Name>) -> 
             Language::C | Language::Cpp => {
                 in_c(head).or_else(|| function_as_in_c(text, line.start, head, false))
             }
-            Language::OtherLikeC | Language::Java | Language::CSharp => {
-                by_keyword(head).or_else(|| function_as_in_c(text, line.start, head, true))
+            Language::Other => by_keyword(head, true),
+            Language::Go | Language::Php | Language::Python | Language::Ruby | Language::Rust => {
+                by_keyword(head, false)
             }
-            _ => by_keyword(head),
+            _ => by_keyword(head, false).or_else(|| function_as_in_c(text, line.start, head, true)),
         }?;
         // A macro's parameter stands for a name that only its expansion knows.
         if language == Language::Rust && head[name.start] == b'$' {
@@ -113,13 +118,15 @@ pub fn definitions(source: &Source, language: Language, name: Option<&Name>) -> 
     lines.into_iter().filter_map(define).collect()
 }
 
-fn by_keyword(line: &[u8]) -> Option<(Kind, Range<usize>)> {
+fn by_keyword(line: &[u8], in_any_case: bool) -> Option<(Kind, Range<usize>)> {
     let kind_of = |keyword: &[u8]| {
         let is_listed =
             |words: &str| words.split(' ').any(|word| word.as_bytes().eq_ignore_ascii_case(keyword));
         KEYWORDS.iter().find(|(_, words)| is_listed(words)).map_or(Kind::Function, |(kind, _)| *kind)
     };
-    if let Some(found) = BY_KEYWORD.captures(line) {
+    if let Some(found) =
+        BY_KEYWORD.captures(line).filter(|found| in_any_case || found[1][0].is_ascii_lowercase())
+    {
         return Some((kind_of(&found[1]), found.get(2)?.range()));
     }
     let found = BY_ASSIGNMENT.captures(line)?;
@@ -146,14 +153,11 @@ fn function_as_in_c(
         let before = line[..open].trim_ascii_end();
         let name = last_word(before);
         let range = before.len() - name.len()..before.len();
-        let statements =
-            ["", "if", "for", "foreach", "while", "switch", "catch", "using", "lock", "return", "function"];
+        let is_keyword = is_statement_keyword(name)
+            || matches!(name, b"" | b"foreach" | b"catch" | b"using" | b"return" | b"function");
         let head = &before[..range.start];
         let is_nested = head.find_iter("(").count() > head.find_iter(")").count();
-        if is_nested
-            || head.find_byteset("={.").is_some()
-            || statements.iter().any(|word| word.as_bytes() == name)
-        {
+        if is_nested || head.find_byteset("={.").is_some() || is_keyword {
             return None;
         }
         let (earlier, after) = around(text, &(start + range.start..start + range.end));

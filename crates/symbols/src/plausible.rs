@@ -84,10 +84,13 @@ fn in_c(at: &Context) -> bool {
         let rest = skip_group(at.after);
         let is_head =
             starts_with_one_of(rest, b"{:&[") || rest.starts_with(b"->") || !first_word(rest).is_empty();
-        let is_special_member = at.word[0].is_ascii_uppercase() && rest.starts_with(b"=");
+        // `Job();` or `Job() = default;`, which have no type before them.
+        let is_constructor = at.word[0].is_ascii_uppercase()
+            && at.word.iter().any(u8::is_ascii_lowercase)
+            && (rest.starts_with(b"=") || at.starts_line() && starts_with_one_of(rest, b";"));
         return at.follows_type() && (is_head || starts_with_one_of(rest, b";="))
             || is_head && (at.starts_line() || at.follows_one_of(b">)}{;:/"))
-            || is_special_member
+            || is_constructor
             || at.line_has("typedef");
     }
     let ends_declarator = at.precedes_one_of(b"=;,[") || at.after.starts_with(b"__");

@@ -11,6 +11,11 @@ pub fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || !byte.is_ascii()
 }
 
+/// Whether it begins a statement that looks like a function's head.
+pub fn is_statement_keyword(word: &[u8]) -> bool {
+    matches!(word, b"if" | b"for" | b"while" | b"switch")
+}
+
 pub fn first_word(text: &[u8]) -> &[u8] {
     &text[..text.iter().take_while(|byte| is_word_byte(**byte)).count()]
 }

@@ -26,6 +26,8 @@ const LANGUAGES: &[(&str, &[&str])] = &[
     ("Rust", &[".rs"]),
 ];
 const SAMPLED_FILES: usize = 200;
+/// Larger files are mostly generated tables, whose names would crowd out all others.
+const LARGEST_SAMPLED: u64 = 128 << 10;
 /// What ctags calls functions and types.
 const KINDS: &str =
     "function func method methodSpec generator struct union enum typedef class interface alias talias type";
@@ -130,8 +132,11 @@ fn parse(text: &str) -> impl Iterator<Item = (Tag, u64)> {
 
 /// The functions and types that ctags finds in a random sample of one language's files.
 fn sample_tags(bench: &Bench, language: &str, endings: &[&str]) -> Result<Vec<Tag>> {
-    let is_source =
-        |path: &&String| endings.iter().any(|ending| path.ends_with(ending)) && !path.ends_with(".d.ts");
+    let is_source = |path: &&String| {
+        endings.iter().any(|ending| path.ends_with(ending))
+            && !path.ends_with(".d.ts")
+            && bench.corpus.root.join(path).metadata().is_ok_and(|file| file.len() <= LARGEST_SAMPLED)
+    };
     let files = bench.random().choose_multiple(bench.corpus.files.iter().filter(is_source), SAMPLED_FILES);
     if files.is_empty() {
         return Ok(Vec::new());

@@ -45,7 +45,7 @@ const SAMPLES: &[(&str, &str, &str)] = &[
     ),
     (
         "a.h",
-        "namespace app {\nclass Job : public Base {\n public:\n  Job();\n  int id() const { return 1; }\n};\n\
+        "namespace app {\nclass APP_API Job : public Base {\n public:\n  Job();\n  int id() const LOCKS(mu_) { return 1; }\n};\n\
          template <class T>\nvoid Queue<T>::push(T &item) {}\nJob::~Job() {}\n}\n",
         "1-10 module app|2-6 class app.Job|4-4 declaration app.Job.Job|5-5 method app.Job.id|7-8 method app.Queue.push|\
          9-9 method app.Job.~Job",
@@ -140,7 +140,7 @@ fn stray_bytes_and_mistakes_hide_nothing_else() {
     let project = Project::new();
     project.write(
         "a.py",
-        b"# caf\xe9 \0\ndef first():\n    x = '\xff'\ndef broken(:\n    [\ndef last():\n    pass\n",
+        b"# A comment long enough that one stray NUL leaves the file a text. caf\xe9 \0\ndef first():\n    x = '\xff'\ndef broken(:\n    [\ndef last():\n    pass\n",
     );
     let mut client = project.serve(&[]);
     client

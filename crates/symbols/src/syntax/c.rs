@@ -1,11 +1,15 @@
 //! C and C++, where a name lies at the bottom of a declarator and macros confuse the grammar.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use bstr::ByteSlice;
+use regex::bytes::Regex;
 use tree_sitter::Node;
 
 use super::{Named, Place};
 use crate::symbol::Kind;
-use crate::tokens::{first_word, skip_blank};
+use crate::tokens::{first_word, last_line, skip_blank};
 
 /// Headers of both languages end in `.h`.
 pub fn looks_like_cpp(text: &[u8]) -> bool {
@@ -15,6 +19,25 @@ pub fn looks_like_cpp(text: &[u8]) -> bool {
             .any(|sign| line.starts_with_str(sign))
             || line.starts_with(b"std::")
     })
+}
+
+/// Blanks the macros in `class EXPORTED Job {` and `void run() LOCKS(mutex) {`, which would cost the grammar a
+/// whole class. Every other byte keeps its place.
+pub fn without_annotations(text: &[u8]) -> Cow<'_, [u8]> {
+    static ANNOTATED: LazyLock<Regex> = LazyLock::new(|| {
+        let annotation = r"([A-Z][A-Z0-9_]{2,}(?:\([\w\s,.&*!>-]*\))?)";
+        let of_class = format!(r"\b(?:class|struct) +{annotation}\s+[A-Z]\w*\s*(?:final\b|\{{|:\s)");
+        let of_function = format!(r"\w\([^()]*\)(?: const)?(?: override)?\s+{annotation}\s*[{{;]");
+        Regex::new(&format!("(?-u){of_class}|{of_function}")).expect("the pattern is valid")
+    });
+    let mut blanked = Cow::Borrowed(text);
+    for annotation in ANNOTATED.captures_iter(text).filter_map(|found| found.get(1).or(found.get(2))) {
+        // What follows a directive, such as `#if defined(X)`, is no annotation.
+        if !last_line(text[..annotation.start()].trim_ascii_end()).starts_with(b"#") {
+            blanked.to_mut()[annotation.range()].fill(b' ');
+        }
+    }
+    blanked
 }
 
 pub(super) fn rules<'tree>(place: &Place<'_, 'tree>) -> Option<Named<'tree>> {
@@ -61,7 +84,10 @@ fn declared<'tree>(place: &Place<'_, 'tree>) -> Option<Named<'tree>> {
     }
     let is_annotation = spelled.starts_with(b"__")
         && (place.parent.has_error() || place.sibling("type")?.child_by_field_name("body").is_some());
-    let is_in_block = || place.above().take(3).any(|kind| kind == "compound_statement");
+    let is_in_block = || {
+        let mut above = place.above().take(3).take_while(|kind| *kind != "field_declaration_list");
+        above.any(|kind| kind == "compound_statement")
+    };
     let kind = match place.parent.kind() {
         "type_definition" => Kind::Type,
         // A loop macro, such as `for_each(item) {`, or `__acquires(lock) {` after a function's real head.

@@ -6,6 +6,7 @@
 mod c;
 mod rules;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use bstr::ByteSlice;
@@ -16,11 +17,12 @@ use crate::language::Language;
 use crate::outline::Definition;
 use crate::patterns::block_end;
 use crate::symbol::{Kind, Method};
-use crate::tokens::{first_word, last_line};
+use crate::tokens::{first_word, is_statement_keyword, last_line};
 
 pub struct Grammar {
     language: tree_sitter::Language,
     rules: Rules,
+    is_cpp: bool,
 }
 
 type Rules = for<'tree> fn(&Place<'_, 'tree>) -> Option<Named<'tree>>;
@@ -71,12 +73,17 @@ impl<'tree> Place<'_, 'tree> {
 }
 
 pub fn grammar(language: Language, text: &[u8]) -> Option<Grammar> {
+    let is_cpp = language == Language::Cpp || language == Language::C && c::looks_like_cpp(text);
     let (language, rules): (_, Rules) = match language {
-        Language::C if !c::looks_like_cpp(text) => (tree_sitter_c::LANGUAGE, c::rules),
+        Language::C if !is_cpp => (tree_sitter_c::LANGUAGE, c::rules),
         Language::C | Language::Cpp => (tree_sitter_cpp::LANGUAGE, c::rules),
         Language::CSharp => (tree_sitter_c_sharp::LANGUAGE, rules::java_or_c_sharp),
         Language::Go => (tree_sitter_go::LANGUAGE, rules::go),
         Language::Java => (tree_sitter_java::LANGUAGE, rules::java_or_c_sharp),
+        // Flow's type annotations are close enough to TypeScript's.
+        Language::JavaScript if text[..text.len().min(2048)].contains_str("@flow") => {
+            (tree_sitter_typescript::LANGUAGE_TSX, rules::javascript)
+        }
         Language::JavaScript => (tree_sitter_javascript::LANGUAGE, rules::javascript),
         Language::Php => (tree_sitter_php::LANGUAGE_PHP, rules::php),
         Language::Python => (tree_sitter_python::LANGUAGE, rules::python),
@@ -87,11 +94,12 @@ pub fn grammar(language: Language, text: &[u8]) -> Option<Grammar> {
         Language::TypeScript => (tree_sitter_typescript::LANGUAGE_TYPESCRIPT, rules::javascript),
         Language::OtherLikeC | Language::Other => return None,
     };
-    Some(Grammar { language: language.into(), rules })
+    Some(Grammar { language: language.into(), rules, is_cpp })
 }
 
 /// `None` if told to stop.
 pub fn parse(grammar: &Grammar, text: &[u8], control: &dyn Control) -> Option<Parsed> {
+    let text = &*if grammar.is_cpp { c::without_annotations(text) } else { Cow::Borrowed(text) };
     let mut parser = Parser::new();
     parser.set_language(&grammar.language).expect("the grammars are of versions that tree-sitter reads");
     let mut should_stop = |_: &ParseState| control.should_stop();
@@ -121,7 +129,10 @@ pub fn parse(grammar: &Grammar, text: &[u8], control: &dyn Control) -> Option<Pa
         {
             let field = cursor.field_name().unwrap_or_default();
             let place = Place { node, field, parent, ancestors: &ancestors, text };
-            parsed.definitions.extend((grammar.rules)(&place).map(|named| definition(&place, &named)));
+            let named = (grammar.rules)(&place);
+            // Amid errors, `if (ready) {` can be read as a function.
+            let named = named.filter(|named| !has_error || !is_statement_keyword(place.text_of(named.name)));
+            parsed.definitions.extend(named.map(|named| definition(&place, &named)));
         }
         if !is_prose && cursor.goto_first_child() {
             ancestors.push(node);
