@@ -52,10 +52,12 @@ pub struct Reader {
 
 /// By its name, or else by its first line.
 pub fn language_of(path: &[u8], file: &OpenFile) -> io::Result<Option<Language>> {
-    match Language::of_path(path) {
-        None => Ok(Language::of_script(&file.read_start(128)?)),
-        known => Ok(known),
+    if let Some(language) = Language::of_path(path) {
+        return Ok(Some(language));
     }
+    let mut buffer = Vec::new();
+    let Some(mut reader) = TextReader::new(file, &mut buffer)? else { return Ok(None) };
+    Ok(reader.next_window()?.and_then(|window| Language::of_script(window.body())))
 }
 
 impl Reader {
