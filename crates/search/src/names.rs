@@ -136,5 +136,9 @@ pub fn search(views: &[View], query: &NameQuery, control: &dyn Control) -> NameR
             standing: entry.standing,
         })
         .collect();
-    NameResults { skipped: matches.is_empty().then(|| Skipped::count_all(views)), matches, is_incomplete }
+    NameResults {
+        skipped: matches.is_empty().then(|| views.iter().map(View::count_all).sum()),
+        matches,
+        is_incomplete,
+    }
 }

@@ -11,7 +11,7 @@ use crate::candidate_files::{self, CandidateFile, CandidateQuery};
 use crate::catalog::{Catalog, ChangeMark, ChangesSince, EntryRef, IndexStatus, Upkeep};
 use crate::index::IndexFolder;
 use crate::names::{self, NameQuery, NameResults};
-use crate::text::{self, TextQuery, TextResults};
+use crate::text::{self, Source, TextQuery, TextResults};
 use crate::view::{Needs, View};
 
 pub struct Search {
@@ -27,7 +27,8 @@ impl Search {
     }
 
     pub fn text(&self, scopes: &[Location], query: &TextQuery, control: &dyn Control) -> TextResults {
-        text::search(&self.views(scopes, Needs::Content, query.include_ignored, control), query, control)
+        let source = |scope: &Location| Source::of(scope, self.catalog(scope.root()), query, control);
+        text::search(&scopes.iter().map(source).collect::<Vec<_>>(), query, control)
     }
 
     pub fn names(&self, scopes: &[Location], query: &NameQuery, control: &dyn Control) -> NameResults {

@@ -51,7 +51,7 @@ impl View {
         {
             return view(prefix, fresh);
         }
-        let stamps = needs == Needs::Content && catalog.index_folder().exists();
+        let stamps = needs == Needs::Content && catalog.index_folder().has_segments();
         let listing = scope.root().walk(
             scope.root_folder(),
             &prefix,
@@ -64,39 +64,55 @@ impl View {
         view(prefix, (Arc::new(snapshot), listing.is_cut_short))
     }
 
+    /// Of a folder that is yet to be listed.
+    pub fn empty(scope: &Location) -> Self {
+        Self {
+            scope: scope.clone(),
+            prefix: path::with_slash(scope.path()),
+            snapshot: Arc::default(),
+            is_cut_short: false,
+        }
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = EntryRef<'_>> {
         self.snapshot.beneath(&self.prefix)
     }
-}
 
-impl Skipped {
     /// `is_wanted` is the query's filter on paths.
-    pub(crate) fn count(views: &[View], is_wanted: impl Fn(&View, &[u8]) -> bool) -> Self {
-        let mut skipped = Self::default();
-        for view in views {
-            for entry in
-                view.entries().filter(|entry| entry.kind == Kind::Folder || is_wanted(view, entry.path))
-            {
-                match (entry.standing, entry.kind) {
-                    (Standing::Ignored, _) => skipped.ignored += 1,
-                    (Standing::Denied, _) => skipped.denied += 1,
-                    (Standing::Unreadable, _) => skipped.unreadable += 1,
-                    (Standing::Served, Kind::File) => skipped.searched_files += 1,
-                    (Standing::Served, Kind::Link) => skipped.links += 1,
-                    (Standing::Served, Kind::Folder | Kind::Special) => {}
-                }
-            }
-        }
+    pub fn count(&self, is_wanted: impl Fn(&[u8]) -> bool) -> Skipped {
+        let mut skipped = Skipped::default();
+        self.entries().for_each(|entry| _ = skipped.note(entry, &is_wanted));
         skipped
     }
 
     /// The same without a filter. A whole root's counts are kept, so an empty answer stays quick.
-    pub(crate) fn count_all(views: &[View]) -> Self {
-        let of = |view: &View| {
-            let count = || Self::count(std::slice::from_ref(view), |_, _| true);
-            if view.prefix.is_empty() { *view.snapshot.census.get_or_init(count) } else { count() }
-        };
-        views.iter().map(of).fold(Self::default(), |sum, next| Self {
+    pub fn count_all(&self) -> Skipped {
+        let count = || self.count(|_| true);
+        if self.prefix.is_empty() { *self.snapshot.census.get_or_init(count) } else { count() }
+    }
+}
+
+impl Skipped {
+    /// Counts `entry` if it is a folder or is wanted, and returns whether it did.
+    pub(crate) fn note(&mut self, entry: EntryRef, is_wanted: impl Fn(&[u8]) -> bool) -> bool {
+        if entry.kind != Kind::Folder && !is_wanted(entry.path) {
+            return false;
+        }
+        match (entry.standing, entry.kind) {
+            (Standing::Ignored, _) => self.ignored += 1,
+            (Standing::Denied, _) => self.denied += 1,
+            (Standing::Unreadable, _) => self.unreadable += 1,
+            (Standing::Served, Kind::File) => self.searched_files += 1,
+            (Standing::Served, Kind::Link) => self.links += 1,
+            (Standing::Served, Kind::Folder | Kind::Special) => {}
+        }
+        true
+    }
+}
+
+impl std::iter::Sum for Skipped {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |sum, next| Self {
             searched_files: sum.searched_files + next.searched_files,
             ignored: sum.ignored + next.ignored,
             denied: sum.denied + next.denied,

@@ -50,6 +50,7 @@ pub struct Listing {
 
 pub type FolderHook<'a> = &'a (dyn Fn(&[u8], &Folder) + Sync);
 
+#[derive(Clone, Copy)]
 pub struct Walk<'a> {
     pub control: &'a dyn Control,
     /// Serves ignored entries like any other.
@@ -83,12 +84,11 @@ impl Root {
     /// All beneath `start`, a folder that the rules allow. A folder that is itself ignored was asked for
     /// by name, so all of it is served.
     pub fn walk(&self, top: &Folder, start: &[u8], walk: &Walk) -> Listing {
-        let start = path::with_slash(start);
-        let (rules, verdict) = self.rules_above(top, &start);
-        let walk = &Walk { include_ignored: walk.include_ignored || verdict == Verdict::Ignored, ..*walk };
+        let (first, walk) = self.begin(top, start, walk);
+        let (start, walk) = (first.path.clone(), &walk);
         let mut listing = Listing::default();
         let mut by_folder = HashMap::new();
-        let mut level = vec![Visit { path: start.clone(), rules, verdict }];
+        let mut level = vec![first];
         let seen = AtomicU64::new(0);
         for _ in 0..walk.depth {
             let visit = |visit: &Visit| {
@@ -117,6 +117,45 @@ impl Root {
         }
         listing.entries = in_path_order(&start, by_folder, seen.into_inner() as usize);
         listing
+    }
+
+    /// The entries of [`Self::walk`], at any depth, listing each folder only when it is reached. It ends early
+    /// if told to stop.
+    pub fn walk_lazily<'a>(
+        &'a self,
+        top: &'a Folder,
+        start: &[u8],
+        walk: Walk<'a>,
+    ) -> impl Iterator<Item = Entry> + use<'a> {
+        let (first, walk) = self.begin(top, start, &walk);
+        let list = move |visit: &Visit| {
+            let Visited { entries, mut subfolders, .. } = self.visit(top, visit, &walk).ok()?;
+            subfolders.sort_unstable_by(|left, right| right.path.cmp(&left.path));
+            Some((entries.into_iter(), subfolders))
+        };
+        let mut open: Vec<_> = list(&first).into_iter().collect();
+        std::iter::from_fn(move || {
+            loop {
+                let (siblings, subfolders) = open.last_mut().filter(|_| !walk.control.should_stop())?;
+                let Some(mut entry) = siblings.next() else {
+                    open.pop();
+                    continue;
+                };
+                match subfolders.pop_if(|next| *next.path == *entry.path).map(|visit| list(&visit)) {
+                    Some(Some(children)) => open.push(children),
+                    Some(None) => entry.standing = Standing::Unreadable,
+                    None => {}
+                }
+                return Some(entry);
+            }
+        })
+    }
+
+    fn begin<'a>(&self, top: &Folder, start: &[u8], walk: &Walk<'a>) -> (Visit, Walk<'a>) {
+        let path = path::with_slash(start);
+        let (rules, verdict) = self.rules_above(top, &path);
+        let include_ignored = walk.include_ignored || verdict == Verdict::Ignored;
+        (Visit { path, rules, verdict }, Walk { include_ignored, ..*walk })
     }
 
     /// Whether a walk from the top would pass over this folder.

@@ -13,8 +13,9 @@ use parking_lot::{Condvar, Mutex};
 use super::{Catalog, IndexStatus, Snapshot, Upkeep, percent};
 use crate::index::{Coverage, Priority};
 
-/// Leaves the cores to the handshake. A query that comes sooner does the first walk itself.
+/// Leaves the cores to the handshake, and to a search that follows at once.
 const START_DELAY: Duration = Duration::from_millis(15);
+const MOST_START_DELAYS: usize = 200;
 const WHILE_ANOTHER_BUILDS: Duration = Duration::from_millis(200);
 const AFTER_A_FAILURE: Duration = Duration::from_secs(60);
 /// A sweep in a quiet moment catches what raises no event, such as a write through a new link outside the root.
@@ -25,6 +26,8 @@ const TOLERATED_BYTES: u64 = 128 << 10;
 const OPENING_BYTES: u64 = 16 << 10;
 
 pub struct Keeper {
+    /// Shared by the searches that are listing folders for themselves.
+    pub holders: Arc<()>,
     was_queried: AtomicBool,
     is_closed: AtomicBool,
     status: Mutex<IndexStatus>,
@@ -34,7 +37,13 @@ pub struct Keeper {
 impl Default for Keeper {
     fn default() -> Self {
         let status = Mutex::new(IndexStatus::Building { percent: 0 });
-        Self { was_queried: false.into(), is_closed: false.into(), status, woken: Condvar::new() }
+        Self {
+            holders: Arc::default(),
+            was_queried: false.into(),
+            is_closed: false.into(),
+            status,
+            woken: Condvar::new(),
+        }
     }
 }
 
@@ -110,7 +119,12 @@ impl Catalog {
 
     fn keep(&self) {
         let keeper = &self.keeper;
-        keeper.rest(START_DELAY);
+        for _ in 0..MOST_START_DELAYS {
+            keeper.rest(START_DELAY);
+            if Arc::strong_count(&keeper.holders) == 1 {
+                break;
+            }
+        }
         let (mut tolerated, mut has_waited) = (0, false);
         while !keeper.should_stop() {
             let was_queried = keeper.was_queried.swap(false, Relaxed);

@@ -9,6 +9,7 @@ mod watcher;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use paddock_core::Control;
@@ -69,13 +70,20 @@ pub struct Catalog {
     upkeep: Upkeep,
     index: IndexFolder,
     tracker: Mutex<Option<Tracker>>,
+    has_listed: AtomicBool,
     keeper: Keeper,
 }
 
 impl Catalog {
     pub fn start(root: Arc<Root>, index: IndexFolder, upkeep: Upkeep) -> Arc<Self> {
-        let catalog =
-            Arc::new(Self { root, upkeep, index, tracker: Mutex::new(None), keeper: Keeper::default() });
+        let catalog = Arc::new(Self {
+            root,
+            upkeep,
+            index,
+            tracker: Mutex::new(None),
+            has_listed: false.into(),
+            keeper: Keeper::default(),
+        });
         if upkeep != Upkeep::None {
             keeper::spawn(catalog.clone());
         }
@@ -88,6 +96,16 @@ impl Catalog {
 
     pub fn index_folder(&self) -> &IndexFolder {
         &self.index
+    }
+
+    /// Whether there is neither a listing nor an index yet.
+    pub fn is_cold(&self) -> bool {
+        !self.has_listed.load(Relaxed) && !self.index.has_segments()
+    }
+
+    /// While the value lives, the keeper puts off its first walk.
+    pub fn hold_back_keeper(&self) -> Arc<()> {
+        self.keeper.holders.clone()
     }
 
     /// A snapshot that holds every finished change beneath `prefix`, and whether it was cut short instead.
@@ -168,6 +186,7 @@ impl Catalog {
         let mut tracker = MutexGuard::map(slot, |slot| slot.get_or_insert_with(new));
         let is_served = tracker.refresh(prefix, control);
         if is_new {
+            self.has_listed.store(true, Relaxed);
             let snapshot = Arc::make_mut(&mut tracker.snapshot);
             snapshot.coverage =
                 Arc::new(Coverage::new(&snapshot.table, self.index.segments(), &HashMap::new()));

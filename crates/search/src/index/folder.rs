@@ -30,8 +30,8 @@ impl IndexFolder {
         Self { path: cache_folder.join("index").join(name), loaded: Mutex::default() }
     }
 
-    pub fn exists(&self) -> bool {
-        self.path.exists()
+    pub fn has_segments(&self) -> bool {
+        self.names().any(|name| name.ends_with(EXTENSION))
     }
 
     /// Those that are whole.
@@ -69,7 +69,7 @@ impl IndexFolder {
     }
 
     pub fn clear(&self) -> io::Result<()> {
-        fs::remove_dir_all(&self.path).or_else(|error| if self.exists() { Err(error) } else { Ok(()) })
+        fs::remove_dir_all(&self.path).or_else(|error| if self.path.exists() { Err(error) } else { Ok(()) })
     }
 
     /// Gives `write` a new file, and names it a segment only once that succeeds. There is no sync: the

@@ -3,15 +3,16 @@
 mod pattern;
 mod preview;
 mod scan;
+mod source;
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use paddock_core::Control;
 
 pub use self::pattern::{Pattern, PatternOptions};
 use self::scan::{Buffers, scan_file};
+pub use self::source::Source;
 use crate::glob::PathGlob;
-use crate::index::candidates;
 use crate::sharing::map_in_order;
 use crate::view::{Skipped, View};
 
@@ -60,52 +61,40 @@ pub struct TextResults {
     pub skipped: Option<Skipped>,
 }
 
-pub fn search(views: &[View], query: &TextQuery, control: &dyn Control) -> TextResults {
+impl TextQuery {
+    fn admits(&self, view: &View, path: &[u8]) -> bool {
+        self.glob.as_ref().is_none_or(|glob| glob.admits(view, path))
+    }
+}
+
+pub fn search(sources: &[Source], query: &TextQuery, control: &dyn Control) -> TextResults {
     let wanted = match query.detail {
         Detail::Lines { wanted, .. } | Detail::Files { wanted } => wanted,
         Detail::Count => u64::MAX,
     };
-    let is_wanted = |view: &View, path: &[u8]| query.glob.as_ref().is_none_or(|glob| glob.admits(view, path));
-    let queue = views.iter().flat_map(|view| {
-        let all = candidates(&view.snapshot, &view.prefix, &query.pattern.plan);
-        all.filter(move |candidate| is_wanted(view, candidate.entry.path))
-            .map(move |candidate| (view, candidate))
-    });
+    let queue =
+        sources.iter().flat_map(|source| source.files(query, control).map(|file| (&source.view.scope, file)));
     let [found, unreadable] = [0; 2].map(AtomicU64::new);
-    let was_stopped = AtomicBool::new(false);
-    let is_enough = || found.load(Relaxed) >= wanted || was_stopped.load(Relaxed);
+    let should_stop = || control.should_stop();
+    let is_enough = || found.load(Relaxed) >= wanted || should_stop();
     let files =
-        map_in_order(queue.enumerate(), is_enough, |buffers: &mut Buffers, (position, (view, candidate))| {
-            let should_stop = || {
-                control.should_stop() && {
-                    was_stopped.store(true, Relaxed);
-                    true
-                }
-            };
-            if should_stop() {
-                return None;
-            }
+        map_in_order(queue.enumerate(), is_enough, |buffers: &mut Buffers, (position, (scope, file))| {
             control.progress(position as u64 + 1, None);
-            let mut hits = match scan_file(view.scope.root_folder(), &candidate, query, buffers, &should_stop)
-            {
+            let mut hits = match scan_file(scope.root_folder(), &file, query, buffers, &should_stop) {
                 Ok(hits) => Some(hits).filter(|hits| hits.matching_lines > 0)?,
                 Err(error) => {
                     unreadable.fetch_add(u64::from(error.kind() != std::io::ErrorKind::NotFound), Relaxed);
                     return None;
                 }
             };
-            if query.detail != Detail::Count {
-                found.fetch_add(hits.matching_lines, Relaxed);
-            }
-            hits.path = view.scope.root().show(candidate.entry.path);
+            found.fetch_add(hits.matching_lines, Relaxed);
+            hits.path = scope.root().show(&file.path);
             Some(hits)
         });
-    let count_skipped =
-        || if query.glob.is_some() { Skipped::count(views, is_wanted) } else { Skipped::count_all(views) };
     TextResults {
-        is_incomplete: was_stopped.into_inner() || views.iter().any(|view| view.is_cut_short),
+        is_incomplete: should_stop(),
         unreadable: unreadable.into_inner(),
-        skipped: files.is_empty().then(count_skipped),
+        skipped: files.is_empty().then(|| sources.iter().map(|source| source.skipped(query)).sum()),
         files,
     }
 }

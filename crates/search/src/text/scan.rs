@@ -10,8 +10,9 @@ use paddock_workspace::{Folder, OpenFile};
 
 use super::pattern::Matcher;
 use super::preview::Previewer;
+use super::source::FileToScan;
 use super::{Detail, FileHits, TextQuery};
-use crate::index::{Candidate, IndexedBlocks};
+use crate::index::IndexedBlocks;
 
 /// Kept from file to file.
 #[derive(Default)]
@@ -39,15 +40,15 @@ struct Scan<'a> {
 
 pub fn scan_file(
     top: &Folder,
-    candidate: &Candidate,
+    wanted: &FileToScan,
     query: &TextQuery,
     buffers: &mut Buffers,
     should_stop: &dyn Fn() -> bool,
 ) -> io::Result<FileHits> {
-    let file = OpenFile::open(top, candidate.entry.path)?;
+    let file = OpenFile::open(top, &wanted.path)?;
     let mut scan =
         Scan { query, detail: query.detail, lowered: &mut buffers.lowered, hits: FileHits::default() };
-    if let Some(blocks) = candidate.blocks.as_ref().filter(|_| file.stamp() == *candidate.entry.stamp) {
+    if let Some((_, blocks)) = wanted.blocks.as_ref().filter(|(stamp, _)| **stamp == file.stamp()) {
         // Context reaches beyond a block, so there the blocks only say whether to read the file.
         let needs_context = matches!(query.detail, Detail::Lines { context: 1.., .. });
         if needs_context {
@@ -59,7 +60,7 @@ pub fn scan_file(
         }
         (scan.detail, scan.hits) = (query.detail, FileHits::default());
     }
-    scan.whole(&file, candidate.entry.path, &mut buffers.text, should_stop)?;
+    scan.whole(&file, &wanted.path, &mut buffers.text, should_stop)?;
     Ok(scan.hits)
 }
 
