@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use paddock_core::{Code, Failure, counted};
-use paddock_screen::{Syntax, markers, redact};
+use paddock_screen::{Signals, Syntax, markers, redact};
 use serde_json::Value;
 
 use crate::tool::Rendered;
@@ -47,7 +47,8 @@ pub fn success(rendered: Rendered, mut structured: Option<Value>, budget: usize)
     } else {
         "\nMore is left; the next call is too long to repeat."
     };
-    let note = redaction_note(&body);
+    let signals = if is_untrusted { Signals::of(&body).to_string() } else { String::new() };
+    let note = signals + &redaction_note(&body);
 
     let mut text = String::with_capacity(budget.min(summary.len() + body.len() + 256));
     let summary_room = if body.is_empty() { budget - next.len() } else { budget / 4 };

@@ -1,4 +1,5 @@
-//! Finds secrets in text and replaces them with markers. Touches nothing outside its arguments.
+//! Finds secrets in text and replaces them with markers, and finds [`Signals`] of prompt injection.
+//! Touches nothing outside its arguments.
 //!
 //! [`find_secrets`] makes one quick pass for *anchors*, such as `ghp_`, `://` or `pass`, and hands
 //! each to a small check. Every anchor is judged alone, from nearby bytes and never from an earlier
@@ -16,6 +17,7 @@ mod private_key;
 mod redact;
 mod rule;
 mod scan;
+mod signals;
 mod syntax;
 mod token;
 mod value;
@@ -25,6 +27,7 @@ use std::ops::Range;
 pub use redact::{markers, redact, redact_range};
 pub use rule::Rule;
 pub use scan::find_secrets;
+pub use signals::{Signal, Signals};
 pub use syntax::Syntax;
 
 /// Whether a byte is redacted depends only on the text within this distance of it. A window with
@@ -36,12 +39,13 @@ pub const CONTEXT_BYTES: usize = 32 * 1024;
 const REACH: usize = CONTEXT_BYTES - 2 * 1024;
 
 /// Changes whenever the rules may have, so that stored verdicts can be thrown away. It is a hash of
-/// their source, which nobody can forget to raise.
+/// their source, which nobody can forget to raise. The signals are no part of it.
 pub const RULES_VERSION: u32 = fnv1a(&[
+    &CONTEXT_BYTES.to_le_bytes(),
+    &REACH.to_le_bytes(),
     include_bytes!("anchors.rs"),
     include_bytes!("assignment.rs"),
     include_bytes!("bytes.rs"),
-    include_bytes!("lib.rs"),
     include_bytes!("link.rs"),
     include_bytes!("literal.rs"),
     include_bytes!("login.rs"),

@@ -56,8 +56,8 @@ pub fn bare(scan: &mut Scan, start: usize) -> Option<Range<usize>> {
     let run = scan.run(start, Alphabet::Unquoted);
     let (word, after) = (&scan.text[run.clone()], &scan.text[run.end..]);
     // `&`, `;` and `,` may be part of a password, unless another `name=` follows.
-    let next_pair = (0..word.len().min(512))
-        .find(|&at| matches!(word[at], b'&' | b';' | b',') && starts_pair(&scan.text[start + at + 1..]));
+    let next_pair = memchr::memchr3_iter(b'&', b';', b',', first(word, 512))
+        .find(|&at| starts_pair(&scan.text[start + at + 1..]));
     if next_pair.is_none() && after.starts_with(b"<") && strip_any(after, &["</", "<br"]).is_none() {
         return None; // A generic type.
     }

@@ -5,6 +5,7 @@ mod fakes;
 mod private_keys;
 mod properties;
 mod rendering;
+mod signals;
 mod tokens;
 
 use paddock_screen::{Syntax, redact};

@@ -1,3 +1,17 @@
 //! Read tools that interpret files.
 
-pub fn register(_registry: &mut paddock_engine::Registry, _files: &std::sync::Arc<super::Files>) {}
+mod diff_files;
+mod query_data;
+mod selection;
+mod whole_text;
+
+use std::sync::Arc;
+
+use paddock_engine::Registry;
+
+use super::Files;
+
+pub fn register(registry: &mut Registry, files: &Arc<Files>) {
+    registry.add::<query_data::QueryData>(files);
+    registry.add::<diff_files::DiffFiles>(files);
+}

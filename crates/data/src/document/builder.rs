@@ -1,0 +1,169 @@
+//! Builds a document from what a parser meets, in order.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::Range;
+
+use paddock_core::Control;
+use paddock_screen::{Syntax, find_secrets, markers, redact_range};
+
+use super::source::Source;
+use super::{DEEPEST_NESTING, Document, DocumentError, Kind, Node, Value};
+
+pub struct Builder<'a> {
+    pub source: &'a Source<'a>,
+    control: &'a dyn Control,
+    document: Document,
+    /// The children of the containers that are still open.
+    pending: Vec<Node>,
+    /// Each open container's kind, and where its children start in `pending`.
+    open: Vec<(Kind, usize)>,
+    steps: usize,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(source: &'a Source<'a>, control: &'a dyn Control) -> Self {
+        let root = Node { kind: Kind::Null, start: 0, length: 4 };
+        let notes =
+            Vec::from_iter(matches!(source.text, Cow::Owned(_)).then_some("some bytes are not UTF-8"));
+        let document = Document { text: "null".to_owned(), nodes: Vec::new(), root, notes };
+        Self { source, control, document, pending: Vec::new(), open: Vec::new(), steps: 0 }
+    }
+
+    pub fn note(&mut self, note: &'static str) {
+        if !self.document.notes.contains(&note) {
+            self.document.notes.push(note);
+        }
+    }
+
+    pub fn depth(&self) -> usize {
+        self.open.len()
+    }
+
+    pub fn expects_key(&self) -> bool {
+        matches!(self.open.last(), Some(&(Kind::Object, start)) if (self.pending.len() - start).is_multiple_of(2))
+    }
+
+    fn node(&mut self, kind: Kind, text: &str) -> Node {
+        let start = self.document.text.len() as u32;
+        self.document.text.push_str(text);
+        Node { kind, start, length: text.len() as u32 }
+    }
+
+    fn text(&self, node: Node) -> &str {
+        &self.document.text[node.range()]
+    }
+
+    pub fn push(&mut self, mut node: Node) -> Result<Node, DocumentError> {
+        self.steps += 1;
+        if self.steps.is_multiple_of(4096) && self.control.should_stop() {
+            return Err(DocumentError::Stopped);
+        }
+        if node.kind.is_container() && self.expects_key() {
+            // YAML allows any value as a key.
+            let json = Value { document: &self.document, node }.json(64);
+            node = self.node(Kind::String, json.as_deref().unwrap_or("…"));
+        }
+        self.pending.push(node);
+        Ok(node)
+    }
+
+    /// A key or a value, which means `text` and is written at `span`.
+    pub fn scalar(&mut self, kind: Kind, text: &str, span: Range<usize>) -> Result<Node, DocumentError> {
+        let node = match self.source.redacted(text, span) {
+            Some(redacted) => self.node(Kind::String, &redacted),
+            None => self.node(kind, text),
+        };
+        self.push(node)
+    }
+
+    /// Screens the last scalar under its key. In the file, escapes or an alias may have kept the two apart.
+    pub fn screen_last(&mut self) -> Option<Node> {
+        let is_member = self.expects_key();
+        let last = *self.pending.last().filter(|last| !last.kind.is_container())?;
+        let key = if is_member { self.text(self.pending[self.pending.len() - 2]) } else { "" };
+        let opening = format!("\"{}\": \"", &key[key.ceil_char_boundary(key.len().saturating_sub(96))..]);
+        let line = format!("{opening}{}\"", self.text(last));
+        let secrets = find_secrets(line.as_bytes(), Syntax::Config);
+        secrets.iter().find(|secret| secret.range.end > opening.len())?;
+        let mut redacted = String::new();
+        redact_range(line.as_bytes(), opening.len()..line.len() - 1, &secrets, &mut redacted);
+        self.pending.pop();
+        let node = self.node(Kind::String, &redacted);
+        self.pending.push(node);
+        Some(node)
+    }
+
+    pub fn open(&mut self, kind: Kind) -> Result<(), DocumentError> {
+        self.open.push((kind, self.pending.len()));
+        if self.depth() > DEEPEST_NESTING { Err(DocumentError::TooDeep) } else { Ok(()) }
+    }
+
+    pub fn close(&mut self) -> Result<Node, DocumentError> {
+        let (kind, first) = self.open.pop().unwrap_or((Kind::Array, 0));
+        if kind == Kind::Object && self.keep_last_of_each_key(first) {
+            self.note("of a repeated key the last counts");
+        }
+        let (start, length) = (self.document.nodes.len() as u32, (self.pending.len() - first) as u32);
+        self.document.nodes.extend(self.pending.drain(first..));
+        self.push(Node { kind, start, length })
+    }
+
+    /// Replaces YAML's `<<` members of the open object by the members of the objects that they name. The
+    /// object's own keys win, and then those of the earlier object.
+    pub fn merge(&mut self) {
+        let Some(&(Kind::Object, first)) = self.open.last() else { return };
+        let members = self.pending.split_off(first);
+        let (nodes, mut own) = (&self.document.nodes, Vec::new());
+        for member in members.chunks_exact(2) {
+            let named = if member[1].kind == Kind::Array { &nodes[member[1].range()] } else { &member[1..] };
+            if self.text(member[0]) == "<<" && named.iter().all(|node| node.kind == Kind::Object) {
+                self.pending.extend(named.iter().rev().flat_map(|object| &nodes[object.range()]));
+            } else {
+                own.extend(member);
+            }
+        }
+        self.pending.append(&mut own);
+        self.keep_last_of_each_key(first);
+    }
+
+    /// Returns whether any key from `pending[first]` on was repeated.
+    fn keep_last_of_each_key(&mut self, first: usize) -> bool {
+        let members = self.pending[first..].as_chunks::<2>().0;
+        let is_repeated =
+            |at: usize| members[..at].iter().any(|[key, _]| self.text(*key) == self.text(members[at][0]));
+        if members.len() <= 16 && !(1..members.len()).any(is_repeated) {
+            return false;
+        }
+        let (mut places, mut kept) = (HashMap::with_capacity(members.len()), Vec::new());
+        for &member in members {
+            let key = self.text(member[0]);
+            let place = *places.entry(key).or_insert(kept.len());
+            // Keys that read alike only because they are redacted are different keys.
+            if place == kept.len() || markers(key).next().is_some() {
+                kept.push(member);
+            } else {
+                kept[place] = member;
+            }
+        }
+        let any_repeated = kept.len() < members.len();
+        self.pending.truncate(first);
+        self.pending.extend(kept.as_flattened());
+        any_repeated
+    }
+
+    /// Several values at the top become the items of an array.
+    pub fn finish(mut self) -> Document {
+        match self.pending[..] {
+            [] => {}
+            [root] => self.document.root = root,
+            _ => {
+                self.note("the documents are the items of an array");
+                let (start, length) = (self.document.nodes.len() as u32, self.pending.len() as u32);
+                self.document.nodes.append(&mut self.pending);
+                self.document.root = Node { kind: Kind::Array, start, length };
+            }
+        }
+        self.document
+    }
+}

@@ -1,0 +1,117 @@
+//! JSON, YAML and TOML as one kind of tree, whose secrets are replaced while it is built.
+//!
+//! Nothing that reads a [`Document`] can therefore show a secret or test a guess against one. Numbers stay
+//! text, so none is rounded. A node takes twelve bytes, and a YAML alias shares its anchor's children.
+
+mod builder;
+mod json;
+mod source;
+mod toml;
+mod value;
+mod yaml;
+
+use paddock_core::Control;
+
+use self::builder::Builder;
+use self::source::Source;
+pub use self::value::{Kind, Value, quoted};
+
+pub const DEEPEST_NESTING: usize = 128;
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Format {
+    /// With or without comments and trailing commas.
+    Json,
+    JsonLines,
+    Yaml,
+    Toml,
+}
+
+impl Format {
+    /// The format that a file's name suggests, also under a further ending such as `.example`.
+    pub fn of_path(path: &str) -> Option<Self> {
+        let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
+        match name.as_str() {
+            "cargo.lock" | "poetry.lock" | "uv.lock" | "pdm.lock" | "pipfile" => Some(Self::Toml),
+            ".clang-format" | ".clang-tidy" | ".yamllint" | "pubspec.lock" | "yarn.lock" => Some(Self::Yaml),
+            _ => name.split('.').skip(1).filter_map(Self::of_extension).last(),
+        }
+    }
+
+    fn of_extension(extension: &str) -> Option<Self> {
+        match extension {
+            "json" | "jsonc" | "geojson" | "ipynb" | "webmanifest" | "har" => Some(Self::Json),
+            "jsonl" | "ndjson" => Some(Self::JsonLines),
+            "yaml" | "yml" | "cff" => Some(Self::Yaml),
+            "toml" => Some(Self::Toml),
+            _ => None,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Json => "JSON",
+            Self::JsonLines => "JSON Lines",
+            Self::Yaml => "YAML",
+            Self::Toml => "TOML",
+        }
+    }
+}
+
+#[derive(Debug, Eq, PartialEq, thiserror::Error)]
+pub enum DocumentError {
+    #[error("line {line}, column {column}: {reason}")]
+    Syntax { line: usize, column: usize, reason: String },
+    #[error("its values nest more than {DEEPEST_NESTING} deep")]
+    TooDeep,
+    #[error("its aliases expand to far more than the file holds")]
+    TooManyAliases,
+    #[error("reading was stopped")]
+    Stopped,
+}
+
+/// For a scalar, a range of the document's text. For a container, a range of its nodes, in which an object's
+/// keys and values alternate.
+#[derive(Clone, Copy)]
+struct Node {
+    kind: Kind,
+    start: u32,
+    length: u32,
+}
+
+impl Node {
+    fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..(self.start + self.length) as usize
+    }
+}
+
+pub struct Document {
+    text: String,
+    nodes: Vec<Node>,
+    root: Node,
+    notes: Vec<&'static str>,
+}
+
+impl Document {
+    /// `text` is UTF-8 but for stray bytes, and no more than 256 MiB, since places in it take 32 bits.
+    pub fn parse(text: &[u8], format: Format, control: &dyn Control) -> Result<Self, DocumentError> {
+        let source = Source::screen(text);
+        let mut builder = Builder::new(&source, control);
+        match format {
+            Format::Json => json::read_one(&mut builder)?,
+            Format::JsonLines => json::read_lines(&mut builder)?,
+            Format::Yaml => yaml::read(&mut builder)?,
+            Format::Toml => toml::read(&mut builder)?,
+        }
+        Ok(builder.finish())
+    }
+
+    pub fn root(&self) -> Value<'_> {
+        Value { document: self, node: self.root }
+    }
+
+    /// Where the tree is not simply what the file says.
+    pub fn notes(&self) -> &[&'static str] {
+        &self.notes
+    }
+}

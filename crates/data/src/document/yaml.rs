@@ -1,0 +1,158 @@
+//! YAML 1.2 with its core schema, anchors, merge keys and several documents.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Tag};
+
+use super::{Builder, DEEPEST_NESTING, DocumentError, Kind, Node};
+
+/// Aliases may stand for this many bytes, and for [`EXPANSION`] times the size of the file.
+const FREE_EXPANSION: usize = 32 << 20;
+const EXPANSION: usize = 4;
+
+/// A value as it would be with its aliases written out.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    bytes: usize,
+    depth: usize,
+}
+
+#[derive(Default)]
+struct Container {
+    anchor: usize,
+    extent: Extent,
+    has_merge: bool,
+}
+
+pub fn read(builder: &mut Builder) -> Result<(), DocumentError> {
+    let source = builder.source;
+    let mut cursor = Cursor { text: &source.text, at: 0, line: 1, column: 0 };
+    let mut allowance = FREE_EXPANSION + EXPANSION * source.text.len();
+    let (mut anchors, mut open) = (HashMap::<usize, (Node, Extent)>::new(), Vec::<Container>::new());
+    for event in Parser::new_from_str(&source.text) {
+        let (event, span) = event.map_err(|error| match error.info() {
+            "recursion limit exceeded" => DocumentError::TooDeep,
+            reason => {
+                source.error(Cursor { at: 0, line: 1, column: 0, ..cursor }.reach(error.marker()), reason)
+            }
+        })?;
+        if let Event::Scalar(.., Some(tag))
+        | Event::SequenceStart(_, Some(tag))
+        | Event::MappingStart(_, Some(tag)) = &event
+            && !tag.is_yaml_core_schema()
+        {
+            builder.note("tags are left out");
+        }
+        let (anchor, node, extent) = match event {
+            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
+                builder.open(if matches!(event, Event::MappingStart(..)) {
+                    Kind::Object
+                } else {
+                    Kind::Array
+                })?;
+                open.push(Container { anchor, ..Container::default() });
+                continue;
+            }
+            Event::SequenceEnd | Event::MappingEnd => {
+                let Container { anchor, extent, has_merge } = open.pop().unwrap_or_default();
+                if has_merge {
+                    builder.merge();
+                }
+                (
+                    anchor,
+                    builder.close()?,
+                    Extent { bytes: extent.bytes + size_of::<Node>(), depth: extent.depth + 1 },
+                )
+            }
+            Event::Scalar(text, style, anchor, tag) => {
+                let is_plain = style == ScalarStyle::Plain;
+                let (kind, meaning) = match open.last_mut().filter(|_| builder.expects_key()) {
+                    Some(object) => {
+                        object.has_merge |= is_plain && text == "<<";
+                        (Kind::String, Cow::from(&*text))
+                    }
+                    None => resolve(&text, is_plain, tag.as_deref()),
+                };
+                let is_placed = source.has_secrets() && !text.is_empty();
+                let place = if is_placed { cursor.reach(&span.start)..cursor.reach(&span.end) } else { 0..0 };
+                let mut node = builder.scalar(kind, &meaning, place)?;
+                if !matches!(style, ScalarStyle::Plain | ScalarStyle::SingleQuoted) {
+                    node = builder.screen_last().unwrap_or(node);
+                }
+                (anchor, node, Extent { bytes: node.length as usize + size_of::<Node>(), depth: 0 })
+            }
+            Event::Alias(anchor) => {
+                let Some(&(node, extent)) = anchors.get(&anchor) else {
+                    return Err(
+                        source.error(cursor.reach(&span.start), "this alias is inside its own anchor")
+                    );
+                };
+                allowance = allowance.checked_sub(extent.bytes).ok_or(DocumentError::TooManyAliases)?;
+                if builder.depth() + extent.depth > DEEPEST_NESTING {
+                    return Err(DocumentError::TooDeep);
+                }
+                builder.push(node)?;
+                builder.screen_last();
+                (0, node, extent)
+            }
+            _ => continue,
+        };
+        if anchor != 0 {
+            anchors.insert(anchor, (node, extent));
+        }
+        if let Some(parent) = open.last_mut() {
+            parent.extent.bytes += extent.bytes;
+            parent.extent.depth = parent.extent.depth.max(extent.depth);
+        }
+    }
+    Ok(())
+}
+
+fn resolve<'a>(text: &'a str, is_plain: bool, tag: Option<&Tag>) -> (Kind, Cow<'a, str>) {
+    let is_typed =
+        |tag: &Tag| tag.is_yaml_core_schema() && matches!(&*tag.suffix, "int" | "float" | "bool" | "null");
+    let in_radix = |prefix, radix| u128::from_str_radix(text.strip_prefix(prefix)?, radix).ok();
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let is_decimal = unsigned.starts_with(|first: char| first == '.' || first.is_ascii_digit());
+    match text {
+        _ if !tag.map_or(is_plain, is_typed) => (Kind::String, text.into()),
+        "" | "~" | "null" | "Null" | "NULL" => (Kind::Null, "null".into()),
+        "true" | "True" | "TRUE" => (Kind::Boolean, "true".into()),
+        "false" | "False" | "FALSE" => (Kind::Boolean, "false".into()),
+        _ if let Some(number) = in_radix("0x", 16).or(in_radix("0o", 8)) => {
+            (Kind::Number, number.to_string().into())
+        }
+        _ if is_decimal && text.parse::<f64>().is_ok() => (Kind::Number, text.trim_start_matches('+').into()),
+        _ if matches!(unsigned, ".inf" | ".Inf" | ".INF" | ".nan" | ".NaN" | ".NAN") => {
+            (Kind::Number, text.replace(['.', '+'], "").to_ascii_lowercase().into())
+        }
+        _ => (Kind::String, text.into()),
+    }
+}
+
+/// Turns the parser's lines and columns, which only grow, into bytes.
+#[derive(Clone, Copy)]
+struct Cursor<'a> {
+    text: &'a str,
+    at: usize,
+    line: usize,
+    column: usize,
+}
+
+impl Cursor<'_> {
+    fn reach(&mut self, marker: &Marker) -> usize {
+        while (self.line, self.column) < (marker.line(), marker.col()) {
+            let rest = &self.text[self.at..];
+            let Some(character) = rest.chars().next() else { break };
+            let ends_line = matches!(character, '\r' | '\n');
+            if ends_line && self.line == marker.line() {
+                break;
+            }
+            self.at += if rest.starts_with("\r\n") { 2 } else { character.len_utf8() };
+            (self.line, self.column) =
+                if ends_line { (self.line + 1, 0) } else { (self.line, self.column + 1) };
+        }
+        self.at
+    }
+}

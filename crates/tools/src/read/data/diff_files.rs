@@ -1,0 +1,112 @@
+use bstr::ByteSlice;
+use paddock_core::{Code, Control, Failure, Result, counted};
+use paddock_data::diff::{DiffOptions, unified_whole};
+use paddock_engine::{Call, Effect, NextCall, Render, Rendered, Tool, Toolset};
+use paddock_screen::Syntax;
+use paddock_workspace::text::count_newlines;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Files, whole_text};
+use crate::page::fitting;
+
+pub struct DiffFiles;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
+    source: String,
+    target: String,
+    context: Option<usize>,
+    offset: Option<usize>,
+}
+
+#[derive(JsonSchema, Serialize)]
+pub struct Output {
+    source: String,
+    target: String,
+    added: usize,
+    removed: usize,
+    hunks: usize,
+    /// What differs or may differ besides the lines shown.
+    notes: Vec<String>,
+    diff: String,
+    next: Option<NextCall>,
+}
+
+impl Tool for DiffFiles {
+    const NAME: &'static str = "diff_files";
+    const DESCRIPTION: &'static str = "Compares two text files as a unified diff.";
+    const TOOLSET: Toolset = Toolset::Read;
+    const EFFECT: Effect = Effect::READS;
+    type Needs = Files;
+    type Input = Input;
+    type Output = Output;
+
+    fn run(files: &Files, input: Input, call: &Call) -> Result<Output> {
+        let (source, target) =
+            (files.workspace.locate(&input.source)?, files.workspace.locate(&input.target)?);
+        let ((mut old, old_encoding), (mut new, new_encoding)) =
+            (whole_text::read(&source)?, whole_text::read(&target)?);
+        let mut notes = Vec::new();
+        if old_encoding != new_encoding {
+            notes.push(format!("encodings differ ({} and {})", old_encoding.name(), new_encoding.name()));
+        }
+        // Else every line would differ, by a character that is not shown.
+        if let (Some(old_ends), Some(new_ends)) = (line_ends(&old), line_ends(&new))
+            && old_ends != new_ends
+        {
+            notes.push(format!("line ends differ ({old_ends} and {new_ends}) and are not compared"));
+            (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+        }
+        let options = DiffOptions {
+            context: input.context.unwrap_or(3),
+            old_syntax: Syntax::of_path(source.path()),
+            new_syntax: Syntax::of_path(target.path()),
+        };
+        let (diff, has_secrets) = unified_whole(&old, &new, options, call);
+        if call.should_stop() {
+            return Err(Failure::stopped());
+        }
+        notes.extend(has_secrets.then(|| "secrets are not compared".to_owned()));
+
+        let (source, target) = (source.shown().to_owned(), target.shown().to_owned());
+        let mut text =
+            if diff.hunks.is_empty() { String::new() } else { format!("--- {source}\n+++ {target}\n") };
+        text.extend(diff.hunks.iter().map(ToString::to_string));
+        let offset = input.offset.unwrap_or(0);
+        let (lines, is_cut) =
+            fitting(text.split_inclusive('\n').skip(offset), usize::MAX, call.room(), |line| line.len());
+        if lines.is_empty() && offset > 0 {
+            let length = counted(text.lines().count(), "line");
+            return Err(Code::InvalidArgument
+                .because(format!("`offset` is past the diff's {length}. Give a smaller one.")));
+        }
+        let next = is_cut.then(|| {
+            call.again_with(json!({"source": source, "target": target, "offset": offset + lines.len()}))
+        });
+        let (added, removed, hunks) = (diff.added, diff.removed, diff.hunks.len());
+        Ok(Output { source, target, added, removed, hunks, notes, diff: lines.concat(), next })
+    }
+}
+
+fn line_ends(text: &[u8]) -> Option<&'static str> {
+    match (count_newlines(text), text.find_iter("\r\n").count() as u64) {
+        (0, _) => None,
+        (_, 0) => Some("lf"),
+        (all, crlf) => Some(if all == crlf { "crlf" } else { "mixed" }),
+    }
+}
+
+impl Render for Output {
+    fn render(self) -> Rendered {
+        let Self { source, target, added, removed, .. } = &self;
+        let mut summary = match self.hunks {
+            0 if self.notes.is_empty() => format!("{source} and {target} are identical"),
+            0 => format!("{source} and {target}: no lines differ"),
+            hunks => format!("{source} to {target}: +{added} -{removed} in {}", counted(hunks, "hunk")),
+        };
+        self.notes.iter().for_each(|note| summary.extend([", ", note]));
+        Rendered::summary(summary).untrusted(self.diff).next(self.next)
+    }
+}

@@ -1,0 +1,32 @@
+//! All of a file's text at once, for the tools that cannot stream it.
+
+use paddock_core::{Code, Result, byte_size};
+use paddock_workspace::Location;
+use paddock_workspace::text::{Encoding, TextReader};
+
+const LARGEST: u64 = 64 << 20;
+
+/// The text is not yet redacted.
+pub fn read(location: &Location) -> Result<(Vec<u8>, Encoding)> {
+    let file = location.open()?;
+    let size = file.stamp().size;
+    if size > LARGEST {
+        let (path, size, most) = (location.shown(), byte_size(size), byte_size(LARGEST));
+        return Err(Code::TooLarge.because(format!(
+            "{path} is {size}, and the most is {most}. Use search_text, or read_file with a range."
+        )));
+    }
+    let mut buffer = Vec::new();
+    let Some(mut reader) = TextReader::new(&file, &mut buffer).map_err(|error| location.failure(&error))?
+    else {
+        return Err(Code::BinaryFile.because(format!(
+            "{} is binary, or UTF-16 without a byte-order mark. Use file_info for its size and hash.",
+            location.shown()
+        )));
+    };
+    let mut text = Vec::with_capacity(size as usize);
+    while let Some(window) = reader.next_window().map_err(|error| location.failure(&error))? {
+        text.extend_from_slice(window.body());
+    }
+    Ok((text, reader.encoding()))
+}
