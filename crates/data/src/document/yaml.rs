@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::ops::Range;
 
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Tag};
 
@@ -76,7 +77,7 @@ pub fn read(builder: &mut Builder) -> Result<(), DocumentError> {
                 };
                 let is_placed = source.has_secrets() && !text.is_empty();
                 let place = if is_placed { cursor.reach(&span.start)..cursor.reach(&span.end) } else { 0..0 };
-                let mut node = builder.scalar(kind, &meaning, place)?;
+                let mut node = builder.scalar(kind, &meaning, own_part(&source.text, place, style))?;
                 if !matches!(style, ScalarStyle::Plain | ScalarStyle::SingleQuoted) {
                     node = builder.screen_last().unwrap_or(node);
                 }
@@ -107,6 +108,28 @@ pub fn read(builder: &mut Builder) -> Result<(), DocumentError> {
         }
     }
     Ok(())
+}
+
+/// The parser's span without a block's header line, or the comment that follows a closing quote.
+fn own_part(text: &str, span: Range<usize>, style: ScalarStyle) -> Range<usize> {
+    let written = &text.as_bytes()[span.clone()];
+    match (style, written) {
+        (ScalarStyle::Literal | ScalarStyle::Folded, [b'|' | b'>', ..]) => {
+            span.start + memchr::memchr2(b'\r', b'\n', written).unwrap_or(0)..span.end
+        }
+        (ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted, [quote @ (b'"' | b'\''), ..]) => {
+            let mut at = 1;
+            loop {
+                at += match (quote, &written[at..]) {
+                    (_, []) => return span,
+                    (b'"', [b'\\', _, ..]) | (b'\'', [b'\'', b'\'', ..]) => 2,
+                    (_, [byte, ..]) if byte == quote => return span.start..span.start + at + 1,
+                    _ => 1,
+                };
+            }
+        }
+        _ => span,
+    }
 }
 
 fn resolve<'a>(text: &'a str, is_plain: bool, tag: Option<&Tag>) -> (Kind, Cow<'a, str>) {
