@@ -14,16 +14,17 @@ use crate::session::Meta;
 use crate::{Completing, RequestId, Revision, RpcError, Session, json, subscription};
 
 /// A checked request whose work may block.
+// It is moved several times on its way, so what few calls have is boxed.
 pub struct Call<'a> {
     pub(crate) id: RequestId<'a>,
     pub(crate) revision: Revision,
-    pub(crate) progress_token: Option<RequestId<'a>>,
+    pub(crate) progress_token: Option<Box<RequestId<'a>>>,
     pub(crate) work: Work<'a>,
     pub(crate) capabilities: Capabilities<'a>,
     pub(crate) answers: Option<Box<Answers>>,
     /// Present if the call may leave something behind in its session.
     pub(crate) ledger: Option<Arc<Ledger>>,
-    params_bytes: usize,
+    params_bytes: u32,
 }
 
 pub(crate) enum Work<'a> {
@@ -118,12 +119,12 @@ impl<'a> Call<'a> {
             id,
             revision,
             // Progress is optional, so a token of the wrong type costs the client only that.
-            progress_token: meta.progress_token.and_then(RequestId::new),
+            progress_token: meta.progress_token.and_then(RequestId::new).map(Box::new),
             ledger: (may_wait || work.subscribes()).then(|| Arc::clone(&session.ledger)),
             work,
             capabilities,
             answers,
-            params_bytes,
+            params_bytes: params_bytes as u32,
         })
     }
 
@@ -136,7 +137,7 @@ impl<'a> Call<'a> {
         Call {
             id: self.id.into_owned(),
             revision: self.revision,
-            progress_token: self.progress_token.map(RequestId::into_owned),
+            progress_token: self.progress_token.map(|token| Box::new(token.into_owned())),
             work: match self.work {
                 Work::Tool { name, arguments } => Work::Tool {
                     name: Cow::Owned(name.into_owned()),
@@ -159,7 +160,7 @@ impl<'a> Call<'a> {
     /// Roughly the memory that the call holds.
     pub(crate) fn bytes(&self) -> usize {
         let answers = self.answers.as_ref().map_or(0, |answers| answers.bytes());
-        size_of::<Self>() + self.id.as_json().len() + self.params_bytes + answers
+        size_of::<Self>() + self.id.as_json().len() + self.params_bytes as usize + answers
     }
 }
 

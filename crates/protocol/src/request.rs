@@ -58,7 +58,7 @@ impl<'a> Request<'a> {
         cancellation: &'a Cancellation,
         notifier: &'a Arc<dyn Notifier>,
     ) -> Self {
-        let progress = call.progress_token.as_ref().map(|token| Progress {
+        let progress = call.progress_token.as_deref().map(|token| Progress {
             token,
             revision: call.revision,
             notifier: &**notifier,

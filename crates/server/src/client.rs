@@ -34,7 +34,8 @@ pub struct ToolClient<'a> {
     pub principal: &'a Principal,
     pub tool: &'a str,
     pub arguments: &'a str,
-    pub dialogue: Mutex<Dialogue>,
+    /// Absent for most calls, which bring no ticket and ask nothing.
+    pub dialogue: Mutex<Option<Box<Dialogue>>>,
 }
 
 #[derive(Default)]
@@ -50,15 +51,15 @@ pub struct Dialogue {
 }
 
 impl Dialogue {
-    pub fn new(ticket: Option<Ticket>) -> Self {
-        Self { ticket, ..Self::default() }
+    pub fn new(ticket: Ticket) -> Box<Self> {
+        Box::new(Self { ticket: Some(ticket), ..Self::default() })
     }
 }
 
 impl ToolClient<'_> {
     /// The question that this run left open, if any.
     pub fn into_input_needed(self) -> Option<InputNeeded> {
-        let Dialogue { pending, mut given, .. } = self.dialogue.into_inner();
+        let Dialogue { pending, mut given, .. } = *self.dialogue.into_inner()?;
         let (subject, message) = pending?;
         given.push(subject);
         let field = json!({"type": "boolean", "title": "Go ahead", "default": false});
@@ -98,7 +99,8 @@ impl Client for ToolClient<'_> {
             return Consent::CannotAsk;
         }
         let (subject, mut dialogue) = (self.subject(question), self.dialogue.lock());
-        self.take_answer(&mut dialogue);
+        let dialogue = dialogue.get_or_insert_default();
+        self.take_answer(dialogue);
         if dialogue.agreed.contains(&subject) {
             if !dialogue.given.contains(&subject) {
                 dialogue.given.push(subject);

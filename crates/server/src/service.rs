@@ -86,7 +86,7 @@ impl Service for Server {
         request: &Request,
     ) -> Result<Outcome<ToolResult>, RpcError> {
         let arguments = arguments.map_or("{}", RawValue::get);
-        let dialogue = Mutex::new(Dialogue::new(self.ticket(caller, request)?));
+        let dialogue = Mutex::new(self.ticket(caller, request)?.map(Dialogue::new));
         let client = ToolClient {
             request,
             tickets: &self.tickets,
