@@ -4,6 +4,7 @@ import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Server } from "./plan.ts";
+import { run } from "./suite.ts";
 
 /** A PNG of one pixel, in base64. */
 export const PIXEL =
@@ -14,6 +15,10 @@ const FILES: Record<string, string | Buffer> = {
   "src/harvest.py": 'def count_apples(trees):\n    return len(trees)  # "café" \\ 🍎\n',
   "pixel.png": Buffer.from(PIXEL, "base64"),
   "tally.txt": "0\n",
+  // Each call that changes a file has one of its own.
+  ...Object.fromEntries(
+    ["edit", "replace", "move", "delete", "truncate"].map((name) => [`shed/${name}.txt`, "plum\nquince\n"]),
+  ),
   ".env": "MODE=private\n",
 };
 
@@ -33,6 +38,16 @@ export class Fixture {
       mkdirSync(dirname(join(this.#pristine, name)), { recursive: true });
       writeFileSync(join(this.#pristine, name), content);
     }
+    const env = { PATH: process.env.PATH, HOME: this.#home };
+    const git = (...args: string[]) =>
+      run("git", ["-c", "user.name=Ada", "-c", "user.email=ada@example.com", ...args], {
+        cwd: this.#pristine,
+        env,
+      });
+    git("init", "--initial-branch=main", "--template=");
+    git("add", "--all");
+    git("commit", "--message=Plant the orchard");
+    writeFileSync(join(this.#pristine, "tally.txt"), "1\n");
   }
 
   /** Puts the project back as it was, and says how to serve it with every tool that the checks call. */

@@ -5,6 +5,7 @@
 export const MODERN = "2026-07-28";
 export const LAST_HANDSHAKE = "2025-11-25";
 export const HANDSHAKE_REVISIONS = ["2024-11-05", "2025-03-26", "2025-06-18", LAST_HANDSHAKE];
+export const CONFIRMING = "--workspace-write-confirmation";
 
 export interface Server {
   command: string;

@@ -15,7 +15,7 @@ const ABLE = { elicitation: {} };
 export interface Message {
   id?: string | number;
   method?: string;
-  result?: ToolResult & { nextCursor?: string; requestState?: string };
+  result?: ToolResult & { nextCursor?: string };
   error?: { code: number };
 }
 

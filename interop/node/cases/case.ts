@@ -8,6 +8,8 @@ export interface Case extends Call {
   text?: RegExp;
   /** The base64 of a PNG that the result must hold. */
   image?: string;
+  /** It changes files, and so asks first when confirmations are on. */
+  changes?: true;
   isError?: true;
   /** The code of a JSON-RPC error, in place of a result. */
   errorCode?: number;

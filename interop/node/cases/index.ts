@@ -3,10 +3,13 @@
 import assert from "node:assert/strict";
 import type { Call, Outcome } from "../plan.ts";
 import type { Case } from "./case.ts";
+import { edit } from "./edit.ts";
+import { git } from "./git.ts";
+import { manage } from "./manage.ts";
 import { read } from "./read.ts";
 import { utility } from "./utility.ts";
 
-const TOOLSETS = [utility, read];
+const TOOLSETS = [utility, read, git, edit, manage];
 
 const CASES: Case[] = [
   ...TOOLSETS.flatMap((toolset) => toolset.cases),
@@ -21,6 +24,13 @@ export const CALLS: Call[] = CASES.map((each) => ({ name: each.name, arguments: 
 export function assertTools(listed: string[]): void {
   const called = new Set(CASES.filter((each) => each.errorCode === undefined).map((each) => each.name));
   assert.deepEqual(listed.toSorted(), [...called].toSorted());
+}
+
+/** Each call that changes files asks once, by its tool's name. */
+export function assertQuestions(questions: string[], confirming: boolean): void {
+  const asking = CASES.filter((each) => confirming && each.changes);
+  assert.equal(questions.length, asking.length, questions.join("\n"));
+  for (const [index, { name }] of asking.entries()) assert.match(questions[index] ?? "", new RegExp(name));
 }
 
 /** `outcomes` are those of CALLS, in order. */

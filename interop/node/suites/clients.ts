@@ -2,9 +2,16 @@
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { assertOutcomes, assertTools, CALLS } from "../cases/index.ts";
+import { assertOutcomes, assertQuestions, assertTools, CALLS } from "../cases/index.ts";
 import { assertOffers, offersPlan } from "../offers.ts";
-import { HANDSHAKE_REVISIONS, LAST_HANDSHAKE, MODERN, type Plan, type Transcript } from "../plan.ts";
+import {
+  CONFIRMING,
+  HANDSHAKE_REVISIONS,
+  LAST_HANDSHAKE,
+  MODERN,
+  type Plan,
+  type Transcript,
+} from "../plan.ts";
 import { type Context, run, type Suite } from "../suite.ts";
 
 interface Client {
@@ -49,11 +56,13 @@ function visits(client: Client): Visit[] {
     ...client.handshakes.map((revision): Visit => ["handshake", revision]),
     ["handshake", LAST_HANDSHAKE, "--page-size", "2"],
     ["handshake", LAST_HANDSHAKE, "--structured-output"],
+    ["handshake", LAST_HANDSHAKE, CONFIRMING],
   ];
   const modern: Visit[] = [
     ["auto", MODERN],
     ["auto", MODERN, "--protocol", "modern", "--page-size", "2"],
     ["modern", MODERN, "--structured-output"],
+    ["modern", MODERN, CONFIRMING],
   ];
   return client.speaksModern ? [...handshakes, ...modern] : handshakes;
 }
@@ -80,7 +89,7 @@ export const clientSuites: Suite[] = CLIENTS.map((client) => ({
         assert.equal(transcript.revision, each[1]);
         assertTools(transcript.tools);
         assertOutcomes(transcript.outcomes, each.includes("--structured-output"));
-        assert.deepEqual(transcript.questions, []);
+        assertQuestions(transcript.questions, each.includes(CONFIRMING));
         assertOffers(transcript.offers, each[1]);
       });
     }

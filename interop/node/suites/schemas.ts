@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { appendFileSync, existsSync } from "node:fs";
 import { assertOutcomes, CALLS } from "../cases/index.ts";
 import { offersPlan, uri } from "../offers.ts";
-import { HANDSHAKE_REVISIONS, LAST_HANDSHAKE, MODERN } from "../plan.ts";
+import { CONFIRMING, HANDSHAKE_REVISIONS, LAST_HANDSHAKE, MODERN } from "../plan.ts";
 import { Schema } from "../schema.ts";
 import type { Report, Suite } from "../suite.ts";
 import { initialize, VERSION, Wire } from "../wire.ts";
@@ -98,6 +98,21 @@ async function checkSubscription(report: Report, wire: Wire): Promise<void> {
   );
 }
 
+async function checkConfirmation(report: Report, wire: Wire): Promise<void> {
+  if (wire.revision < "2025-06-18") return;
+  const call = { name: "write_file", arguments: { path: "asked.txt", content: "" } };
+  await report.check(`${wire.revision} a question, and the end of one that is cancelled`, () =>
+    wire.converse(async ({ send, receive }) => {
+      send(wire.request("tools/call", call));
+      if (wire.revision === MODERN)
+        return wire.schema.assertValid("InputRequiredResult", (await receive()).result);
+      await receive("ElicitRequest");
+      send({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 1 } });
+      await receive("CancelledNotification");
+    }, CONFIRMING),
+  );
+}
+
 async function checkErrors(report: Report, wire: Wire): Promise<void> {
   const { revision, schema } = wire;
   const errors: [definition: string, code: number, line: object | string][] = [
@@ -137,7 +152,13 @@ export const schemaSuite: Suite = {
         continue;
       }
       const wire = new Wire(revision, schema, fixture);
-      for (const checks of [checkResults, checkNotifications, checkSubscription, checkErrors])
+      for (const checks of [
+        checkResults,
+        checkNotifications,
+        checkSubscription,
+        checkConfirmation,
+        checkErrors,
+      ])
         await checks(report, wire);
     }
   },
