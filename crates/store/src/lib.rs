@@ -1,10 +1,21 @@
-//! What Paddock keeps for itself between runs. Several servers share one state folder at once.
+//! What Paddock keeps for itself between runs: files in the state folder, and the [`Store`].
+//! Several servers share either at once.
 #![expect(clippy::disallowed_methods, reason = "this crate is the gateway to the state folder")]
 
+mod backend;
+mod error;
 mod key;
+mod key_values;
 mod log_file;
 mod private;
+mod store;
+mod table;
 
+pub use backend::{Count, Listed, Quota, Written};
+pub use error::StoreError;
 pub use key::{installation_key, random_bytes};
+pub use key_values::KeyValues;
 pub use log_file::LogFile;
 pub use private::{create_private_folder, private_file};
+pub use store::Store;
+pub use table::{Stored, Table};

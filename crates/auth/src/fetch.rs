@@ -1,0 +1,13 @@
+//! This crate opens no socket: its caller lends it the means.
+
+pub trait Fetch: Send + Sync {
+    /// The body of a 200 answer to a GET, or the cause of failure in a few words. It blocks, and bounds its own
+    /// time and size.
+    fn get(&self, url: &str) -> Result<Vec<u8>, String>;
+}
+
+impl<F: Fn(&str) -> Result<Vec<u8>, String> + Send + Sync> Fetch for F {
+    fn get(&self, url: &str) -> Result<Vec<u8>, String> {
+        self(url)
+    }
+}

@@ -1,0 +1,194 @@
+//! The store as `store.sqlite` in the state folder.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use parking_lot::Mutex;
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
+
+use super::{Backend, Change, Count, FORMAT_VERSION, Listed, Written, duration, milliseconds};
+use crate::{StoreError, create_private_folder, private_file};
+
+/// How long another writer is waited for.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+const SCHEMA: &str = "
+    CREATE TABLE entries (
+        collection TEXT NOT NULL, key TEXT NOT NULL, expires INTEGER, value TEXT NOT NULL,
+        PRIMARY KEY (collection, key)
+    ) STRICT;
+    CREATE INDEX entries_by_expiry ON entries (expires) WHERE expires IS NOT NULL;
+    CREATE TABLE counters (name TEXT PRIMARY KEY, total INTEGER NOT NULL, expires INTEGER NOT NULL) STRICT;
+    CREATE INDEX counters_by_expiry ON counters (expires);";
+
+pub struct Embedded {
+    folder: PathBuf,
+    /// Apart from the writer, so that checking a token never waits for the disk to sync.
+    reader: Mutex<Option<Connection>>,
+    writer: Mutex<Option<Connection>>,
+}
+
+impl Embedded {
+    pub fn new(folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), reader: Mutex::default(), writer: Mutex::default() }
+    }
+
+    /// A connection that fails is dropped, so that the next use starts afresh.
+    fn using<T>(
+        &self,
+        slot: &Mutex<Option<Connection>>,
+        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, StoreError> {
+        let mut slot = slot.try_lock_for(PATIENCE).ok_or_else(|| self.trouble("it is busy"))?;
+        let mut connection = slot.take().map_or_else(|| self.connect(), Ok)?;
+        let outcome = work(&mut connection).map_err(|error| self.trouble(error))?;
+        *slot = Some(connection);
+        Ok(outcome)
+    }
+
+    /// `synchronous` is SQLite's setting of that name. `work` also gets the time.
+    fn changing<T>(
+        &self,
+        synchronous: &str,
+        work: impl FnOnce(&Transaction, i64) -> rusqlite::Result<T>,
+    ) -> Result<T, StoreError> {
+        self.using(&self.writer, |connection| {
+            connection.pragma_update(None, "synchronous", synchronous)?;
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let outcome = work(&transaction, now())?;
+            transaction.commit().map(|()| outcome)
+        })
+    }
+
+    fn connect(&self) -> Result<Connection, StoreError> {
+        let _alone = self.create_file().map_err(|error| self.trouble(error))?;
+        match open(&self.path()).map_err(|error| self.trouble(error))? {
+            (connection, FORMAT_VERSION) => Ok(connection),
+            (_, other) => Err(StoreError::OtherFormat(other)),
+        }
+    }
+
+    /// Gives a lock to hold while the file is set up: SQLite fails, and does not wait, when two servers
+    /// turn on its write-ahead log at once.
+    fn create_file(&self) -> io::Result<std::fs::File> {
+        create_private_folder(&self.folder)?;
+        let lock = private_file().open(self.folder.join("store.lock"))?;
+        lock.lock()?;
+        // An existing file is never opened here, since closing it would drop SQLite's locks on it.
+        match private_file().create_new(true).open(self.path()) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+            _ => Ok(lock),
+        }
+    }
+
+    fn path(&self) -> PathBuf {
+        self.folder.join("store.sqlite")
+    }
+
+    fn trouble(&self, cause: impl std::fmt::Display) -> StoreError {
+        StoreError::Unavailable(format!("{}: {cause}", self.path().display()))
+    }
+}
+
+/// Also gives the file's format version.
+fn open(path: &Path) -> rusqlite::Result<(Connection, i64)> {
+    let connection = Connection::open(path)?;
+    connection.busy_timeout(PATIENCE)?;
+    let version = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if version != 0 {
+        return Ok((connection, version));
+    }
+    connection.pragma_update(None, "journal_mode", "WAL")?;
+    connection.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"))?;
+    Ok((connection, FORMAT_VERSION))
+}
+
+fn now() -> i64 {
+    milliseconds(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
+}
+
+fn value_of(connection: &Connection, table: &str, key: &str, now: i64) -> rusqlite::Result<Option<String>> {
+    connection
+        .prepare_cached(
+            "SELECT value FROM entries WHERE collection = ? AND key = ? AND (expires IS NULL OR expires > ?)",
+        )?
+        .query_row(params![table, key, now], |row| row.get(0))
+        .optional()
+}
+
+impl Backend for Embedded {
+    fn get(&self, table: &str, key: &str) -> Result<Option<String>, StoreError> {
+        self.using(&self.reader, |connection| value_of(connection, table, key, now()))
+    }
+
+    fn list(&self, table: &str) -> Result<Vec<Listed>, StoreError> {
+        self.using(&self.reader, |connection| {
+            connection
+                .prepare_cached(
+                    "SELECT key, octet_length(value), expires - ?2 FROM entries
+                     WHERE collection = ?1 AND (expires IS NULL OR expires > ?2)",
+                )?
+                .query_map(params![table, now()], |row| {
+                    let expires_in = row.get::<_, Option<i64>>(2)?.map(duration);
+                    Ok(Listed { key: row.get(0)?, bytes: row.get(1)?, expires_in })
+                })?
+                .collect()
+        })
+    }
+
+    fn write(&self, table: &str, key: &str, change: &Change) -> Result<Written, StoreError> {
+        self.changing("FULL", |transaction, now| {
+            transaction.prepare_cached("DELETE FROM entries WHERE expires <= ?")?.execute([now])?;
+            let old = value_of(transaction, table, key, now)?;
+            let existed = old.is_some();
+            if change.only_if_absent && existed
+                || change.expected.is_some() && change.expected != old.as_deref()
+            {
+                return Ok(Written::Conflict);
+            }
+            let Some(value) = change.value else {
+                transaction
+                    .prepare_cached("DELETE FROM entries WHERE collection = ? AND key = ?")?
+                    .execute([table, key])?;
+                return Ok(Written::Done { existed });
+            };
+            if let Some(quota) = change.quota {
+                let (others, their_bytes): (u32, i64) = transaction
+                    .prepare_cached(
+                        "SELECT count(*), ifnull(sum(octet_length(key) + octet_length(value)), 0)
+                         FROM entries WHERE collection = ? AND key != ?",
+                    )?
+                    .query_row([table, key], |row| row.try_into())?;
+                if others >= quota.entries
+                    || their_bytes + (key.len() + value.len()) as i64 > quota.bytes.into()
+                {
+                    return Ok(Written::OverQuota);
+                }
+            }
+            let expires = change.lifetime.map(|lifetime| now + milliseconds(lifetime));
+            transaction
+                .prepare_cached("REPLACE INTO entries VALUES (?, ?, ?, ?)")?
+                .execute(params![table, key, expires, value])?;
+            Ok(Written::Done { existed })
+        })
+    }
+
+    fn count(&self, name: &str, amount: u32, window: Duration) -> Result<Count, StoreError> {
+        // A count that a power cut loses does no harm, so it is not synced.
+        self.changing("NORMAL", |transaction, now| {
+            transaction.prepare_cached("DELETE FROM counters WHERE expires <= ?")?.execute([now])?;
+            transaction
+                .prepare_cached(
+                    // `min` keeps a clock that was set back from making the window longer.
+                    "INSERT INTO counters VALUES (?1, ?2, ?3)
+                     ON CONFLICT DO UPDATE SET total = total + ?2, expires = min(expires, ?3)
+                     RETURNING total, expires",
+                )?
+                .query_row(params![name, amount, now + milliseconds(window)], |row| {
+                    let (total, expires): (i64, i64) = row.try_into()?;
+                    Ok(Count { total: total.unsigned_abs(), resets_in: duration(expires - now) })
+                })
+        })
+    }
+}

@@ -1,0 +1,69 @@
+-- The operations of the shared store. Expiry goes by the store's clock, so replicas agree on it.
+-- A table is three keys: a hash of values, a sorted set of expiry times, and the sum of the entries' sizes.
+
+---@type string, string, string
+local values, expiries, size = KEYS[1], KEYS[2], KEYS[3]
+---@type string, string
+local operation, key = ARGV[1], ARGV[2]
+
+if operation == "count" then
+  local total = redis.call("INCRBY", KEYS[1], ARGV[2])
+  if redis.call("PTTL", KEYS[1]) < 0 then
+    redis.call("PEXPIRE", KEYS[1], ARGV[3])
+  end
+  return { total, redis.call("PTTL", KEYS[1]) }
+end
+
+local time = redis.call("TIME")
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+
+---@param name string
+local function remove(name)
+  local bytes = redis.call("HSTRLEN", values, name)
+  if redis.call("HDEL", values, name) == 1 then
+    redis.call("DECRBY", size, #name + bytes)
+  end
+  redis.call("ZREM", expiries, name)
+end
+
+for _, expired in ipairs(redis.call("ZRANGEBYSCORE", expiries, "-inf", now)) do
+  remove(expired)
+end
+
+if operation == "get" then
+  return redis.call("HGET", values, key)
+end
+
+if operation == "list" then
+  local listed = {}
+  for index, name in ipairs(redis.call("HKEYS", values)) do
+    local expires = redis.call("ZSCORE", expiries, name)
+    listed[index] = { name, redis.call("HSTRLEN", values, name), expires and expires - now }
+  end
+  return listed
+end
+
+-- What is left is "put" or "remove". An empty argument is a number that was not given.
+local condition, expected, value = ARGV[3], ARGV[4], ARGV[5]
+local lifetime, most_entries, most_bytes = tonumber(ARGV[6]), tonumber(ARGV[7]), tonumber(ARGV[8])
+local old = redis.call("HGET", values, key)
+
+if (condition == "absent" and old) or (condition == "equal" and old ~= expected) then
+  return "conflict"
+end
+if operation == "put" and most_entries then
+  local others = redis.call("HLEN", values) - (old and 1 or 0)
+  local their_bytes = (redis.call("GET", size) or 0) - (old and #key + #old or 0)
+  if others >= most_entries or their_bytes + #key + #value > most_bytes then
+    return "over quota"
+  end
+end
+remove(key)
+if operation == "put" then
+  redis.call("HSET", values, key, value)
+  redis.call("INCRBY", size, #key + #value)
+  if lifetime then
+    redis.call("ZADD", expiries, now + lifetime, key)
+  end
+end
+return old and "existed" or "new"
