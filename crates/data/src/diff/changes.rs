@@ -8,7 +8,9 @@ use paddock_core::Control;
 use super::lines;
 
 /// Myers' algorithm cannot be interrupted and is slower than linear, so it gets this many lines at a time.
-const WINDOW_LINES: usize = 100_000;
+const WINDOW_LINES: usize = 4096;
+/// Tried where under half of a window's lines match, as after a long insertion.
+const WIDE_WINDOW_LINES: usize = 32_768;
 
 /// Whole lines of the old text, and those that replace them, as ranges of bytes.
 pub struct Change {
@@ -26,17 +28,23 @@ pub fn find(old: &[u8], new: &[u8], control: &dyn Control) -> Vec<Change> {
 
     let mut changes = Vec::new();
     let (mut old_at, mut new_at) = (start, start);
+    let mut window = WINDOW_LINES;
     while old_at < old.len() && new_at < new.len() && !control.should_stop() {
-        let old_end = lines::forward(old, old_at, WINDOW_LINES);
-        let new_end = lines::forward(new, new_at, WINDOW_LINES);
+        let old_end = lines::forward(old, old_at, window);
+        let new_end = lines::forward(new, new_at, window);
         let is_last = old_end == old.len() && new_end == new.len();
         let input = InternedInput::new(&old[old_at..old_end], &new[new_at..new_end]);
         let mut diff = Diff::compute(Algorithm::Myers, &input);
+        let changed = diff.count_removals().max(diff.count_additions()) as usize;
+        if !is_last && window == WINDOW_LINES && changed > window / 2 {
+            window = WIDE_WINDOW_LINES;
+            continue;
+        }
         diff.postprocess_lines(&input);
         let (mut old_line, mut new_line) = (0, 0);
         for (index, hunk) in diff.hunks().enumerate() {
             // What follows the window may match its last lines better, so they are compared again.
-            if !is_last && index > 0 && hunk.before.start.max(hunk.after.start) as usize > WINDOW_LINES / 2 {
+            if !is_last && index > 0 && hunk.before.start.max(hunk.after.start) as usize > window / 2 {
                 break;
             }
             changes.push(Change {
@@ -44,6 +52,7 @@ pub fn find(old: &[u8], new: &[u8], control: &dyn Control) -> Vec<Change> {
                 new: advance(new, &mut new_at, &mut new_line, hunk.after),
             });
         }
+        window = WINDOW_LINES;
         let (old_rest, new_rest) = (&old[old_at..], &new[new_at..]);
         if old_rest == new_rest {
             return changes;

@@ -59,10 +59,11 @@ fn a_change_deep_in_a_file_has_its_line_numbers() {
 
 #[test]
 fn changes_further_apart_than_one_window_stay_small() {
-    let old = numbered(230_000);
-    let new = old.replace("line 7\n", "").replace("line 100003\n", "a\nb\n").replace("line 229000\n", "");
+    let old = numbered(60_000);
+    let new =
+        old.replace("line 7\n", "").replace("line 10003\n", &"a\n".repeat(9000)).replace("line 59000\n", "");
     let diff = unified(old.as_bytes(), new.as_bytes(), options(3), &Unattended);
-    assert_eq!((diff.added, diff.removed), (2, 3));
+    assert_eq!((diff.added, diff.removed), (9000, 3));
     assert!(patched(&old, &diff) == new);
 }
 

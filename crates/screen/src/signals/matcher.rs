@@ -12,12 +12,12 @@ const MOST_OPENINGS: usize = 127;
 struct Table {
     /// Indexes into `openings`, where 0 is none.
     slots: [u8; SLOTS],
-    /// The bytes, the phrase, and the next opening in the same slot.
-    openings: [(u32, u8, u8); MOST_OPENINGS + 1],
+    /// The bytes, the phrase, where in its words the opening starts, and the next opening in the same slot.
+    openings: [(u32, u8, u8, u8); MOST_OPENINGS + 1],
 }
 
 static TABLE: Table = {
-    let mut table = Table { slots: [0; SLOTS], openings: [(0, 0, 0); MOST_OPENINGS + 1] };
+    let mut table = Table { slots: [0; SLOTS], openings: [(0, 0, 0, 0); MOST_OPENINGS + 1] };
     let (mut phrase, mut count) = (0, 0);
     while phrase < PHRASES.len() {
         let (words, mut at) = (PHRASES[phrase].words.as_bytes(), 0);
@@ -27,7 +27,7 @@ static TABLE: Table = {
                 let fourth = if words[at + 3] == b',' { b' ' } else { words[at + 3] };
                 let head = head([words[at], words[at + 1], words[at + 2], fourth]);
                 count += 1;
-                table.openings[count] = (head, phrase as u8, table.slots[slot(head)]);
+                table.openings[count] = (head, phrase as u8, at as u8, table.slots[slot(head)]);
                 table.slots[slot(head)] = count as u8;
             }
             at += 1;
@@ -57,9 +57,11 @@ pub fn for_each_candidate(text: &[u8], mut visit: impl FnMut(&Phrase, usize)) {
                 let head = head_at(text, at);
                 let mut index = TABLE.slots[slot(head)];
                 while index != 0 {
-                    let (opening, phrase, next) = TABLE.openings[usize::from(index)];
-                    if opening == head && starts_word(text, at) {
-                        visit(&PHRASES[usize::from(phrase)], at);
+                    let (opening, phrase, offset, next) = TABLE.openings[usize::from(index)];
+                    let phrase = &PHRASES[usize::from(phrase)];
+                    let choice = &phrase.words.as_bytes()[usize::from(offset)..];
+                    if opening == head && starts_word(text, at) && opens(choice, &text[at..]) {
+                        visit(phrase, at);
                     }
                     index = next;
                 }
@@ -67,6 +69,13 @@ pub fn for_each_candidate(text: &[u8], mut visit: impl FnMut(&Phrase, usize)) {
         }
         start += 16;
     }
+}
+
+/// A quick test that spares most places the whole comparison: `overflow` starts as `override` does.
+fn opens(choices: &[u8], text: &[u8]) -> bool {
+    let same =
+        choices.iter().zip(text).take_while(|(a, b)| **a != b' ' && **a == b.to_ascii_lowercase()).count();
+    matches!(choices.get(same), None | Some(b',' | b' ')) || choices[..same].contains(&b',')
 }
 
 fn is_letter(byte: u8) -> bool {
