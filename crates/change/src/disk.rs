@@ -160,7 +160,8 @@ pub fn inherit(new: impl AsFd, old: impl AsFd) -> io::Result<()> {
             mode &= 0o707 | mode << 3;
         }
     }
-    if fs::flistxattr(&old, &mut [0u8; 0][..]).is_ok_and(|length| length > 0) {
+    // Most files have none, and any list is too long for one byte.
+    if fs::flistxattr(&old, &mut [0u8; 1][..]) == Err(Errno::RANGE) {
         let (mut names, mut value) = (vec![0u8; LARGEST_ATTRIBUTE], vec![0u8; LARGEST_ATTRIBUTE]);
         let length = fs::flistxattr(&old, &mut names[..])?;
         // A write clears a file's capabilities, so a rewrite must too.

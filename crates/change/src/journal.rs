@@ -22,7 +22,7 @@ const MOST_CHANGES: usize = 5000;
 const OLDEST: Duration = Duration::from_secs(30 * 24 * 3600);
 /// A change that alone exceeds [`MOST_BYTES`] stays this long, and pushes no other out.
 const OLDEST_OVERSIZED: Duration = Duration::from_secs(24 * 3600);
-/// A folder in `pending/` with no record yet may be a live server's, in the instant before it takes the lock.
+/// A folder in `pending/` that is still empty may be a live server's, in the instant before it takes the lock.
 const OLDEST_UNRECORDED: Duration = Duration::from_secs(60);
 const LONGEST_SUMMARY: usize = 1 << 20;
 
@@ -150,8 +150,9 @@ impl Pending {
         }
     }
 
+    /// Whether a folder with no whole record is sure not to be a live server's.
     pub fn is_stale(&self) -> bool {
-        self.name.age() > OLDEST_UNRECORDED
+        self.name.age() > OLDEST_UNRECORDED || matches!(Spot::new(&self.folder, PLANNED).stat(), Ok(Some(_)))
     }
 
     pub fn commit(&self) -> io::Result<()> {

@@ -43,7 +43,10 @@ impl Place {
     }
 
     pub fn host_path(&self) -> Vec<u8> {
-        join(self.root.host_path().as_os_str().as_bytes(), &self.path)
+        match self.root.host_path().as_os_str().as_bytes() {
+            b"/" => [b"/", &self.path[..]].concat(),
+            top => join(top, &self.path),
+        }
     }
 
     /// As the journal names it. Ids and the set of roots may differ at the next start.

@@ -1,0 +1,210 @@
+//! Kills, full disks and files that cannot be written.
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::json;
+
+use super::*;
+use crate::support::noise;
+
+const FILES: usize = 50;
+
+fn path_of(file: usize) -> String {
+    format!("{}/{file:02}", file % 5)
+}
+
+fn plant(top: &Path, word: &str) -> Snapshot {
+    for file in 0..FILES {
+        let path = top.join(path_of(file));
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, format!("{word} {file}\n")).unwrap();
+    }
+    snapshot(top)
+}
+
+fn change_all(old: &str, new: &str) -> Value {
+    json!({"edits": (0..FILES).map(|file| edit(&path_of(file), old, new)).collect::<Vec<_>>()})
+}
+
+fn is_pending(project: &Project) -> bool {
+    fs::read_dir(journal(project).join("pending")).is_ok_and(|mut entries| {
+        entries.any(|entry| fs::read_dir(entry.unwrap().path()).is_ok_and(|files| files.count() > 0))
+    })
+}
+
+/// Recovery comes before the first reply.
+fn restart(project: &Project) -> Client {
+    let mut client = project.serve(&MANAGE);
+    client.request("tools/list", json!({}));
+    client
+}
+
+/// Set PADDOCK_TEST_KILLS for a longer run.
+#[test]
+fn a_kill_at_any_point_leaves_all_old_or_all_new() {
+    let rounds: u64 = std::env::var("PADDOCK_TEST_KILLS").map_or(40, |rounds| rounds.parse().unwrap());
+    let project = Project::new();
+    let states = ["new", "old"].map(|word| plant(&project.path(""), word));
+    let (mut client, mut interrupted, mut mixed) = (restart(&project), 0, 0);
+    let mut usual = Duration::ZERO;
+    for round in 0..rounds {
+        let (old, new) = if snapshot(project.root()) == states[0] { ("new", "old") } else { ("old", "new") };
+        // A whole change, to time it; then the kill falls in its undo or in an edit back.
+        let began = Instant::now();
+        let id = id_of(&client.ok("edit_files", change_all(old, new)));
+        usual = if round == 0 { began.elapsed() } else { began.elapsed().min(usual * 5 / 4) };
+        let (name, arguments) = if round % 4 == 3 {
+            ("undo", json!({"change": id}))
+        } else {
+            ("edit_files", change_all(new, old))
+        };
+        client.begin("tools/call", json!({"name": name, "arguments": arguments}));
+        let share = noise(round, 8).bytes().fold(0, |hash, byte| (hash * 131 + u32::from(byte)) % 1000);
+        std::thread::sleep(usual * share / 1000);
+        client.server.kill().unwrap();
+        client.server.wait().unwrap();
+        interrupted += u64::from(is_pending(&project));
+        mixed += u64::from(!states.contains(&snapshot(project.root())));
+        if round % 3 == 0 {
+            // The recovery is killed too.
+            let mut recovering = project.serve(&MANAGE);
+            std::thread::sleep(Duration::from_micros(u64::from(share) * 10));
+            recovering.server.kill().unwrap();
+        }
+        client = restart(&project);
+        assert!(
+            states.contains(&snapshot(project.root())) && !is_pending(&project),
+            "round {round}: {:?}",
+            snapshot(project.root())
+        );
+        if round % 4 == 3 && text_of(&project, &path_of(0)).starts_with(new) {
+            client.ok("undo", json!({"change": id}));
+        }
+    }
+    println!("{rounds} kills, {interrupted} in a change, {mixed} with the tree neither old nor new");
+    assert!(interrupted > 0 && mixed > 0);
+}
+
+/// Stops a server with the first file of a change in place and the change not yet committed.
+fn caught_midway(project: &Project) -> Client {
+    let is_planned = || {
+        fs::read_dir(journal(project).join("pending"))
+            .is_ok_and(|mut all| all.any(|entry| entry.unwrap().path().join("planned").exists()))
+    };
+    for _ in 0..200 {
+        plant(&project.path(""), "old");
+        let mut client = restart(project);
+        client.begin("tools/call", json!({"name": "edit_files", "arguments": change_all("old", "new")}));
+        while text_of(project, &path_of(0)).starts_with("old") {}
+        let server = Pid::from_child(&client.server);
+        kill_process(server, Signal::STOP).unwrap();
+        rustix::process::waitpid(Some(server), rustix::process::WaitOptions::UNTRACED).unwrap();
+        if is_planned() {
+            return client;
+        }
+        kill_process(server, Signal::CONT).unwrap();
+        client.receive();
+    }
+    panic!("no change was caught midway");
+}
+
+#[test]
+fn recovery_leaves_a_live_servers_change_alone() {
+    let project = Project::new();
+    let new = plant(&project.path(""), "new");
+    let mut stopped = caught_midway(&project);
+    let midway = snapshot(project.root());
+    restart(&project);
+    let is_untouched = snapshot(project.root()) == midway;
+    kill_process(Pid::from_child(&stopped.server), Signal::CONT).unwrap();
+    stopped.receive();
+    assert!(is_untouched && snapshot(project.root()) == new);
+}
+
+#[test]
+fn recovery_keeps_what_a_person_wrote_since_and_needs_the_right_to_write() {
+    let project = Project::new();
+    let mut expected = plant(&project.path(""), "old");
+    caught_midway(&project).server.kill().unwrap();
+    project.write(path_of(0), "theirs");
+    let midway = snapshot(project.root());
+    project.serve(&[&MANAGE[..], &["--read-only"]].concat()).request("tools/list", json!({}));
+    assert_eq!(snapshot(project.root()), midway);
+    restart(&project);
+    expected.get_mut(Path::new(&path_of(0))).unwrap().1 = b"theirs".to_vec();
+    assert_eq!(snapshot(project.root()), expected);
+}
+
+/// Serves after `setup` has run in the same shell, under `launcher`.
+fn serve_after(project: &Project, launcher: &[&str], setup: &str) -> Client {
+    let mut command = Command::new(launcher[0]);
+    command.args(&launcher[1..]).arg(format!("{setup} && exec \"$0\" serve ws {}", MANAGE.join(" ")));
+    command.arg(env!("CARGO_BIN_EXE_paddock")).current_dir(project.top()).env_clear();
+    let mut client = Client::start(
+        command.env("HOME", project.top().join("home")).env("PATH", std::env::var_os("PATH").unwrap()),
+    );
+    client.request("tools/list", json!({}));
+    client
+}
+
+#[test]
+fn a_file_that_cannot_be_written_stops_the_whole_change() {
+    let project = Project::new();
+    plant(&project.path(""), "old");
+    set_mode(&project, &path_of(30), 0o444);
+    project.write(path_of(40), "old".to_owned() + &"\n".repeat(1 << 20));
+    let before = snapshot(project.root());
+    assert!(
+        project
+            .serve(&MANAGE)
+            .fails("access_denied", "edit_files", change_all("old", "new"))
+            .contains("0/30 is read-only")
+    );
+    assert_eq!(snapshot(project.root()), before);
+
+    set_mode(&project, &path_of(30), 0o644);
+    let before = snapshot(project.root());
+    let mut limited = serve_after(&project, &["sh", "-c"], "trap '' XFSZ && ulimit -f 512");
+    assert!(limited.fails("io_error", "edit_files", change_all("old", "new")).contains("0/40"));
+    assert!(snapshot(project.root()) == before && !is_pending(&project));
+}
+
+/// Runs where the system lets a user mount file systems of their own.
+#[test]
+fn a_full_disk_or_a_rename_that_fails_leaves_all_old() {
+    const PRIVATE_MOUNTS: [&str; 4] = ["unshare", "-rm", "sh", "-c"];
+    if !Command::new("unshare")
+        .args(&PRIVATE_MOUNTS[1..])
+        .arg("mount -t tmpfs none /mnt")
+        .output()
+        .is_ok_and(|output| output.status.success())
+    {
+        return println!("skipped: no private mounts here");
+    }
+    // With more room at each turn, the disk fills at a later stage, until the change fits.
+    for small in ["ws", "home"] {
+        let project = Project::new();
+        let mut client =
+            serve_after(&project, &PRIVATE_MOUNTS, &format!("mount -t tmpfs -o size=2m none {small}"));
+        let top = PathBuf::from(format!("/proc/{}/root{}", client.server.id(), project.top().display()));
+        let [new, old] = ["new", "old"].map(|word| plant(&top.join("ws"), word));
+        let ballast = fs::File::create(top.join(small).join("ballast")).unwrap();
+        std::io::copy(&mut std::io::repeat(0), &mut &ballast).unwrap_err();
+        fs::remove_file(top.join(small).join("ballast")).unwrap();
+        let mut refusals = 0;
+        while client.call("edit_files", change_all("old", "new")).text.starts_with("io_error") {
+            assert_eq!(snapshot(top.join("ws")), old);
+            ballast.set_len(ballast.metadata().unwrap().len() - (12 << 10)).unwrap();
+            refusals += 1;
+        }
+        assert!(refusals > 10 && snapshot(top.join("ws")) == new, "{refusals}");
+    }
+    // A mount point can be read and written, but not renamed.
+    let project = Project::new();
+    let old = plant(&project.path(""), "old");
+    let mut client = serve_after(&project, &PRIVATE_MOUNTS, "mount --bind ws/0/30 ws/0/30");
+    assert!(client.fails("io_error", "edit_files", change_all("old", "new")).contains("Nothing was changed"));
+    assert!(snapshot(project.root()) == old && !is_pending(&project));
+}
