@@ -1,8 +1,20 @@
 //! Outbound HTTP, and the only crate that dials.
 //!
+//! [`Fetcher`] is for addresses that a model or a client supplies, and reaches only the public internet.
 //! [`PlainClient`] is for addresses that the operator names, and is never handed to a tool.
 
+mod address;
+mod content;
+mod exchange;
+mod fetcher;
+mod network;
 mod plain;
+mod policy;
 mod settings;
 
+pub use address::is_public;
+pub use content::Content;
+pub use fetcher::{Allowance, Fetched, Fetcher, Store};
+pub use network::{Internet, Network};
 pub use plain::{PlainClient, PlainError, PlainRequest, PlainResponse};
+pub use policy::{BadHostPattern, HostPattern, Policy};

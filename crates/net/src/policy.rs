@@ -1,0 +1,172 @@
+//! What may be fetched. Pure functions: nothing here resolves or dials, and no refusal holds an IP address.
+
+use std::net::IpAddr;
+use std::str::FromStr;
+
+use paddock_core::{Code, Failure, Result};
+use url::{Host, Url};
+
+use crate::address::{is_public, unwrapped};
+
+const PORTS: [u16; 4] = [80, 443, 8080, 8443];
+const LONGEST_URL: usize = 8 << 10;
+const LONGEST_NAME: usize = 253;
+/// Domains that are never on the public internet, and metadata services that have a public-looking name.
+const LOCAL_DOMAINS: &[&str] = &[
+    "localhost",
+    "localdomain",
+    "local",
+    "internal",
+    "home.arpa",
+    "invalid",
+    "test",
+    "onion",
+    "metadata.goog",
+    "metadata.tencentyun.com",
+    "metadata.packet.net",
+    "metadata.platformequinix.com",
+];
+
+/// The operator's rules. They only narrow: no value here admits an address that is not public.
+#[derive(Clone, Default)]
+pub struct Policy {
+    /// An empty list allows nothing.
+    pub allow: Option<Vec<HostPattern>>,
+    pub deny: Vec<HostPattern>,
+    pub https_only: bool,
+}
+
+/// An entry of the allow or deny list: a host, or `*.example.com` for its subdomains only.
+#[derive(Clone)]
+pub struct HostPattern(Pattern);
+
+#[derive(Clone, PartialEq)]
+enum Pattern {
+    Name(String),
+    Below(String),
+    Address(IpAddr),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is not a host. Write docs.rs or *.example.com, with no scheme, port or path")]
+pub struct BadHostPattern(String);
+
+impl Policy {
+    /// Judges all that a URL says by itself. A name's addresses are for [`Self::check_addresses`].
+    pub fn check_url(&self, url: &Url) -> Result<()> {
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err(blocked("only http and https URLs can be fetched"));
+        }
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err(Code::BlockedDestination
+                .because("the URL holds credentials, which are never sent. Give a URL without them."));
+        }
+        let host =
+            url.host().and_then(|host| Pattern::of(&host)).filter(|_| url.as_str().len() <= LONGEST_URL);
+        let host = host.ok_or_else(|| {
+            Code::InvalidArgument
+                .because("the URL's host is not valid, or the URL is over 8 KiB. Correct it.")
+        })?;
+        let shown = if let Pattern::Name(name) = &host { name } else { "that address" };
+        if self.denies(&host) {
+            return Err(denied(shown));
+        }
+        if self.allow.as_ref().is_some_and(|allow| !allow.iter().any(|pattern| pattern.covers(&host))) {
+            return Err(Code::HostNotAllowed.because(format!(
+                "{shown} is not on the allow list. Use another source, or ask the user for --network-allow-host."
+            )));
+        }
+        if self.https_only && url.scheme() != "https" {
+            return Err(
+                Code::HttpsRequired.because("this server fetches only over HTTPS. Give an https URL.")
+            );
+        }
+        if !url.port_or_known_default().is_some_and(|port| PORTS.contains(&port)) {
+            return Err(blocked("only ports 80, 443, 8080 and 8443 can be fetched"));
+        }
+        match host {
+            Pattern::Address(address) => self.check_addresses(&[address]),
+            Pattern::Name(name) if !is_local(&name) => Ok(()),
+            _ => Err(not_public()),
+        }
+    }
+
+    /// One bad address among a name's answers refuses them all.
+    pub fn check_addresses(&self, addresses: &[IpAddr]) -> Result<()> {
+        if !addresses.iter().all(|address| is_public(*address)) {
+            return Err(not_public());
+        }
+        match addresses.iter().any(|address| self.denies(&Pattern::Address(unwrapped(*address)))) {
+            true => Err(denied("that host's address")),
+            false => Ok(()),
+        }
+    }
+
+    fn denies(&self, host: &Pattern) -> bool {
+        self.deny.iter().any(|pattern| pattern.covers(host))
+    }
+}
+
+impl Pattern {
+    /// The URL parser has already folded case, Unicode, and the many spellings of an IP address.
+    fn of(host: &Host<impl AsRef<str>>) -> Option<Self> {
+        let name = match host {
+            Host::Ipv4(address) => return Some(Self::Address((*address).into())),
+            Host::Ipv6(address) => return Some(Self::Address(unwrapped((*address).into()))),
+            Host::Domain(name) => name.as_ref(),
+        };
+        let name = name.strip_suffix('.').unwrap_or(name);
+        let is_label = |label: &str| {
+            !label.is_empty()
+                && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+        };
+        (name.len() <= LONGEST_NAME && name.split('.').all(is_label)).then(|| Self::Name(name.to_owned()))
+    }
+}
+
+impl HostPattern {
+    fn covers(&self, host: &Pattern) -> bool {
+        match (&self.0, host) {
+            (Pattern::Below(domain), Pattern::Name(name)) => is_below(name, domain),
+            (exact, host) => exact == host,
+        }
+    }
+}
+
+impl FromStr for HostPattern {
+    type Err = BadHostPattern;
+
+    fn from_str(text: &str) -> Result<Self, BadHostPattern> {
+        let host = |text: &str| match text.parse() {
+            Ok(address) => Some(Pattern::Address(unwrapped(address))),
+            Err(_) => Pattern::of(&Host::parse(text).ok()?),
+        };
+        let pattern = match text.strip_prefix("*.").map(host) {
+            None => host(text),
+            Some(Some(Pattern::Name(domain))) => Some(Pattern::Below(domain)),
+            Some(_) => None,
+        };
+        pattern.map(Self).ok_or_else(|| BadHostPattern(text.to_owned()))
+    }
+}
+
+fn is_below(name: &str, domain: &str) -> bool {
+    name.strip_suffix(domain).is_some_and(|rest| rest.ends_with('.'))
+}
+
+/// A name of one label is completed by the machine's search domains.
+fn is_local(name: &str) -> bool {
+    !name.contains('.') || LOCAL_DOMAINS.iter().any(|domain| name == *domain || is_below(name, domain))
+}
+
+fn blocked(reason: &str) -> Failure {
+    Code::BlockedDestination.because(format!("{reason}. Use another source."))
+}
+
+fn not_public() -> Failure {
+    blocked("that host is not on the public internet, and only public hosts can be fetched")
+}
+
+fn denied(what: &str) -> Failure {
+    Code::HostDenied.because(format!("{what} is on the deny list. Use another source."))
+}
