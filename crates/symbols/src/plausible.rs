@@ -93,7 +93,13 @@ fn in_c(at: &Context) -> bool {
             || is_constructor
             || at.line_has("typedef");
     }
-    let ends_declarator = at.precedes_one_of(b"=;,[") || at.after.starts_with(b"__");
+    let mut after_annotations = at.after;
+    while after_annotations.starts_with(b"__") {
+        after_annotations = skip_token(after_annotations);
+    }
+    let has_attribute =
+        ["__attribute", "__aligned", "__section"].iter().any(|word| at.after.starts_with_str(word));
+    let ends_declarator = starts_with_one_of(after_annotations, b"=;,[") || has_attribute;
     let is_in_brackets = line.rfind_byteset(b"()").is_some_and(|bracket| line[bracket] == b'(');
     let is_wrapped = at.precedes_one_of(b")[") && (at.before.ends_with(b"(") || at.follows_one_of(b"*"));
     let is_outermost = !is_indented || line.starts_with(b"}") || at.line_has("typedef constexpr extern");

@@ -21,7 +21,7 @@ use crate::symbol::{Kind, Symbol};
 
 /// A tree takes some fifty times its text. Longer texts are streamed through the patterns.
 const LONGEST_PARSED: usize = 2 << 20;
-const KEPT_OUTLINE_BYTES: usize = 6 << 20;
+const KEPT_OUTLINE_BYTES: usize = 3 << 20;
 
 /// What to take from a file.
 #[derive(Clone, Copy)]

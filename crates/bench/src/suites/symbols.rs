@@ -11,7 +11,7 @@ use crate::bench::{Bench, output_of};
 use crate::connection::{Timed, anonymous_memory};
 use crate::contenders::{PAGE, paddock, xgrep};
 use crate::mcp::Client;
-use crate::race::{BRIEF, Race};
+use crate::race::{Race, THOROUGH};
 use crate::report::{Report, Rival, Target, print_table};
 
 /// Each is used in thousands of the kernel's files.
@@ -98,7 +98,7 @@ fn race_alone(
     mut ask: impl FnMut(&str) -> Result<Timed<Vec<String>>>,
 ) -> Result<Race> {
     let labels = cases.iter().map(|(name, _)| format!("`{name}`")).collect();
-    Race::run([contender], labels, bench.options.rounds, 4 * BRIEF, |_, case| {
+    Race::run([contender], labels, bench.options.rounds, 2 * THOROUGH, |_, case| {
         let (name, known) = cases[case];
         let Timed { value: paths, elapsed } = ask(name)?;
         let is_right =
