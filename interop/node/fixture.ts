@@ -14,6 +14,7 @@ const FILES: Record<string, string | Buffer> = {
   "README.md": "# Orchard\n\nCounts apples.\n",
   "src/harvest.py": 'def count_apples(trees):\n    return len(trees)  # "café" \\ 🍎\n',
   "pixel.png": Buffer.from(PIXEL, "base64"),
+  "trees.json": '{"rows": [{"kind": "russet"}]}\n',
   "tally.txt": "0\n",
   // Each call that changes a file has one of its own.
   ...Object.fromEntries(
