@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use parking_lot::Mutex;
@@ -27,11 +28,18 @@ pub struct Embedded {
     /// Apart from the writer, so that checking a token never waits for the disk to sync.
     reader: Mutex<Option<Connection>>,
     writer: Mutex<Option<Connection>>,
+    /// So that an outage is logged once, not for each request.
+    is_down: AtomicBool,
 }
 
 impl Embedded {
     pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), reader: Mutex::default(), writer: Mutex::default() }
+        Self {
+            folder: folder.to_owned(),
+            reader: Mutex::default(),
+            writer: Mutex::default(),
+            is_down: false.into(),
+        }
     }
 
     /// A connection that fails is dropped, so that the next use starts afresh.
@@ -40,11 +48,19 @@ impl Embedded {
         slot: &Mutex<Option<Connection>>,
         work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
     ) -> Result<T, StoreError> {
-        let mut slot = slot.try_lock_for(PATIENCE).ok_or_else(|| self.trouble("it is busy"))?;
-        let mut connection = slot.take().map_or_else(|| self.connect(), Ok)?;
-        let outcome = work(&mut connection).map_err(|error| self.trouble(error))?;
-        *slot = Some(connection);
-        Ok(outcome)
+        let attempt = || {
+            let mut slot = slot.try_lock_for(PATIENCE).ok_or_else(|| self.trouble("it is busy"))?;
+            let mut connection = slot.take().map_or_else(|| self.connect(), Ok)?;
+            let outcome = work(&mut connection).map_err(|error| self.trouble(error))?;
+            *slot = Some(connection);
+            Ok(outcome)
+        };
+        let outcome = attempt();
+        let was_down = self.is_down.swap(outcome.is_err(), Ordering::Relaxed);
+        if let (Err(error), false) = (&outcome, was_down) {
+            tracing::error!(%error, "refusing what needs the store until it is back");
+        }
+        outcome
     }
 
     /// `synchronous` is SQLite's setting of that name. `work` also gets the time.
