@@ -13,6 +13,7 @@ mod freshness;
 mod git;
 mod http;
 mod offers;
+mod overview;
 mod pipeline;
 mod reading;
 mod searching;

@@ -6,6 +6,7 @@ mod excerpt;
 mod file_info;
 mod find_symbol;
 mod list_directory;
+mod project_overview;
 mod read_file;
 mod read_files;
 mod search_files;
@@ -24,17 +25,20 @@ use paddock_workspace::Workspace;
 pub struct Files {
     pub workspace: Arc<Workspace>,
     pub search: Arc<Search>,
+    /// The tasks that the caller could run, each after its root's id.
+    pub tasks: Vec<(String, String)>,
     symbols: Symbols,
 }
 
 impl Files {
     pub fn new(workspace: Arc<Workspace>, search: Arc<Search>) -> Self {
-        Self { workspace, symbols: Symbols::new(search.clone()), search }
+        Self { workspace, symbols: Symbols::new(search.clone()), search, tasks: Vec::new() }
     }
 }
 
 pub fn register(registry: &mut Registry, files: &Arc<Files>) {
     registry.add::<workspace_roots::WorkspaceRoots>(files);
+    registry.add::<project_overview::ProjectOverview>(files);
     registry.add::<list_directory::ListDirectory>(files);
     registry.add::<file_info::FileInfo>(files);
     registry.add::<read_file::ReadFile>(files);

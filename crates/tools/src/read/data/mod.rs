@@ -3,7 +3,7 @@
 mod diff_files;
 mod query_data;
 mod selection;
-mod whole_text;
+pub mod whole_text;
 
 use std::sync::Arc;
 

@@ -1,0 +1,140 @@
+//! What a manifest declares, in a line.
+
+use paddock_core::Control;
+use paddock_data::document::{Document, Format, Kind, Value};
+use paddock_workspace::text::{Span, read_excerpt};
+use paddock_workspace::{Location, path};
+
+use super::some_of;
+use crate::read::data::whole_text;
+
+const LARGEST: usize = 256 << 10;
+
+/// A label, and the dot paths at which manifests of any kind give it.
+const FIELDS: &[(&str, &[&str])] = &[
+    ("name", &["name", "package.name", "project.name", "tool.poetry.name"]),
+    (
+        "version",
+        &[
+            "version",
+            "package.version",
+            "workspace.package.version",
+            "project.version",
+            "tool.poetry.version",
+        ],
+    ),
+    (
+        "members",
+        &["workspaces.packages", "workspaces", "workspace.members", "packages", "tool.uv.workspace.members"],
+    ),
+    ("main", &["main"]),
+    ("programs", &["bin", "project.scripts", "tool.poetry.scripts"]),
+    ("scripts", &["scripts", "tasks"]),
+    (
+        "needs",
+        &[
+            "dependencies",
+            "workspace.dependencies",
+            "project.dependencies",
+            "tool.poetry.dependencies",
+            "require",
+        ],
+    ),
+    (
+        "dev",
+        &["devDependencies", "dev-dependencies", "dev_dependencies", "dependency-groups.dev", "require-dev"],
+    ),
+];
+
+type Declared = Vec<(&'static str, Vec<String>)>;
+
+/// `: name web; scripts build, test`, or nothing if the file does not say or cannot be read.
+pub fn declarations(manifest: &Location, in_full: bool, control: &dyn Control) -> String {
+    let format = Format::of_path(manifest.shown());
+    let declared = match format {
+        _ if manifest.stat().stamp.size > LARGEST as u64 => None,
+        Some(format) => of_data(manifest, format, control),
+        None => of_lines(manifest, control),
+    };
+    let wanted = declared
+        .into_iter()
+        .flatten()
+        .filter(|(label, items)| !items.is_empty() && (in_full || *label == "name"));
+    let parts: Vec<_> = wanted
+        .map(|(label, items)| {
+            let (total, short) = (
+                items.len(),
+                items.into_iter().map(|item| paddock_git::shortened(&item, 60).escape_debug().to_string()),
+            );
+            format!("{label} {}", some_of(short, total, 140).join(", "))
+        })
+        .collect();
+    if parts.is_empty() { String::new() } else { format!(": {}", parts.join("; ")) }
+}
+
+fn of_data(manifest: &Location, format: Format, control: &dyn Control) -> Option<Declared> {
+    let document = Document::parse(&whole_text::read(manifest).ok()?.0, format, control).ok()?;
+    let at = |dotted: &&str| dotted.split('.').try_fold(document.root(), member);
+    let field = |(label, places): &(&'static str, &[&str])| {
+        let value = places.iter().find_map(at)?;
+        let is_inherited = member(value, "workspace").is_some_and(|flag| flag.text() == "true");
+        (!is_inherited).then(|| (*label, names_in(value)))
+    };
+    Some(FIELDS.iter().filter_map(field).collect())
+}
+
+fn member<'a>(value: Value<'a>, key: &str) -> Option<Value<'a>> {
+    value.children().find(|(name, _)| *name == Some(key)).map(|(_, value)| value)
+}
+
+/// A scalar itself, a table's keys, or a list's items, by their `name` if they are tables.
+fn names_in(value: Value) -> Vec<String> {
+    if !matches!(value.kind(), Kind::Array | Kind::Object) {
+        return vec![value.text().to_owned()];
+    }
+    value
+        .children()
+        .map(|(key, item)| key.unwrap_or_else(|| member(item, "name").unwrap_or(item).text()).to_owned())
+        .collect()
+}
+
+fn of_lines(manifest: &Location, control: &dyn Control) -> Option<Declared> {
+    let text = read_excerpt(manifest, &manifest.open().ok()?, Span::WHOLE, LARGEST, control).ok()?.text;
+    let each =
+        |pick: fn(&str) -> Option<&str>| text.lines().filter_map(pick).map(str::to_owned).collect::<Vec<_>>();
+    Some(match path::name(manifest.path()) {
+        b"go.mod" => vec![
+            ("name", each(|line| line.strip_prefix("module "))),
+            ("go", each(|line| line.strip_prefix("go "))),
+            (
+                "needs",
+                each(|line| {
+                    Some(line.trim().trim_start_matches("require ").split_once(" v")?.0)
+                        .filter(|_| !line.contains("//") && !line.contains("=>"))
+                }),
+            ),
+        ],
+        b"Makefile" | b"justfile" => vec![("targets", each(target))],
+        b"requirements.txt" => vec![(
+            "needs",
+            each(|line| line.split_whitespace().next().filter(|word| word.starts_with(char::is_alphabetic))),
+        )],
+        b"Gemfile" => {
+            vec![("needs", each(|line| line.trim().strip_prefix("gem ")?.split(['\'', '"']).nth(1)))]
+        }
+        b"pom.xml" => {
+            vec![("artifacts", each(|line| Some(line.split_once("<artifactId>")?.1.split_once('<')?.0)))]
+        }
+        name if name.ends_with(b".csproj") => {
+            vec![("needs", each(|line| line.split_once("Reference Include=")?.1.split('"').nth(1)))]
+        }
+        _ => return None,
+    })
+}
+
+fn target(line: &str) -> Option<&str> {
+    let (name, rest) = line.split_once(':')?;
+    let is_plain = name.starts_with(|first: char| first.is_ascii_lowercase())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter));
+    (is_plain && !rest.contains('=')).then_some(name)
+}
