@@ -1,0 +1,1 @@
+//! Checks an MCP server against the specification
