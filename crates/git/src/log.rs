@@ -110,7 +110,8 @@ fn read_commits(process: Process) -> Result<Vec<Commit>> {
     let commits = fields.as_chunks().0.iter().map(|&[id, parents, author, email, date, message]| {
         // Redacted whole, since a secret may run from the subject into the body.
         let message = prose(message);
-        let (subject, body) = message.trim().split_once("\n\n").unwrap_or((message.trim(), ""));
+        let message = message.trim_start_matches('\n').trim_end();
+        let (subject, body) = message.split_once("\n\n").unwrap_or((message, ""));
         Commit {
             id: id.to_str_lossy().into_owned(),
             parents: parents.to_str_lossy().split_whitespace().map(str::to_owned).collect(),

@@ -1,5 +1,7 @@
 //! Reads objects through one `git cat-file`, which lasts as long as the call.
 
+use std::collections::HashMap;
+
 use bstr::ByteSlice;
 use paddock_core::{Code, Result, byte_size};
 
@@ -7,10 +9,14 @@ use crate::place::Place;
 use crate::process::Process;
 
 pub const LARGEST_OBJECT: u64 = 64 << 20;
+const LARGEST_READ_AHEAD: u64 = 2 << 20;
 pub const FOLDER_MODE: u32 = 0o040_000;
 pub const SUBMODULE_MODE: u32 = 0o160_000;
 
-pub struct Objects<'a>(Process<'a>);
+pub struct Objects<'a> {
+    process: Process<'a>,
+    read_ahead: HashMap<String, Vec<u8>>,
+}
 
 pub struct Object {
     pub id: String,
@@ -33,24 +39,34 @@ impl Object {
 
 impl<'a> Objects<'a> {
     pub fn new(place: &Place<'a>) -> Result<Self> {
-        place.start(&["cat-file", "--batch"], &[]).map(Self)
+        Ok(Self { process: place.start(&["cat-file", "--batch"], &[])?, read_ahead: HashMap::new() })
     }
 
     /// `None` if `name`, which holds no line break, names nothing.
     pub fn find(&mut self, name: &str, most: u64) -> Result<Option<Object>> {
-        self.0.send(format!("{name}\n").as_bytes());
+        self.process.send(format!("{name}\n").as_bytes());
         // Some names, such as `@{upstream}` without one, end the process.
-        let header = self.0.field(b'\n')?.unwrap_or_default();
+        let header = self.process.field(b'\n')?.unwrap_or_default();
         let header = header.to_str_lossy();
         let [id, _, size] = header.split(' ').collect::<Vec<_>>()[..] else { return Ok(None) };
         let Ok(size) = size.parse() else { return Ok(None) };
-        let content = self.0.bytes(size, most)?;
-        self.0.bytes(1, 0)?;
+        let content = self.process.bytes(size, most)?;
+        self.process.bytes(1, 0)?;
         Ok(Some(Object { id: id.to_owned(), size, content }))
+    }
+
+    /// Keeps an object for a later [`Self::read`].
+    pub fn read_ahead(&mut self, id: &str) -> Result<()> {
+        let found = self.find(id, LARGEST_READ_AHEAD)?.filter(Object::is_whole);
+        self.read_ahead.extend(found.map(|object| (object.id, object.content)));
+        Ok(())
     }
 
     /// The whole of an object that a commit refers to. `shown` is what to call it.
     pub fn read(&mut self, id: &str, shown: &str) -> Result<Vec<u8>> {
+        if let Some(content) = self.read_ahead.remove(id) {
+            return Ok(content);
+        }
         match self.find(id, LARGEST_OBJECT)? {
             Some(object) if object.is_whole() => Ok(object.content),
             Some(object) => Err(too_large(shown, object.size)),

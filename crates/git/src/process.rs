@@ -1,7 +1,7 @@
 //! Starts git so that it runs nothing else, writes nothing and fetches nothing, and words its failures.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -58,7 +58,7 @@ pub struct Launcher {
     setting_count: usize,
 }
 
-pub struct Process<'a>(BufReader<Running<'a>>);
+pub struct Process<'a>(BufReader<Chain<Cursor<Vec<u8>>, Running<'a>>>);
 
 impl Launcher {
     pub fn new(git: PathBuf, top: &Path, inherited: &[(OsString, OsString)]) -> Self {
@@ -99,7 +99,7 @@ impl Launcher {
             Code::GitUnavailable
                 .because(format!("git would not start: {error}. The other tools work without it."))
         })?;
-        Ok(Process(BufReader::with_capacity(64 << 10, running)))
+        Ok(Process(BufReader::with_capacity(64 << 10, Cursor::default().chain(running))))
     }
 
     pub fn output(&self, arguments: &[&str], paths: &[&[u8]], control: &dyn Control) -> Result<Vec<u8>> {
@@ -109,11 +109,17 @@ impl Launcher {
 
 impl Process<'_> {
     pub fn send(&mut self, input: &[u8]) {
-        self.0.get_mut().send(input);
+        self.0.get_mut().get_mut().1.send(input);
+    }
+
+    /// Before any other read: takes in up to `most` bytes, so that git need not wait for its reader.
+    pub fn read_ahead(&mut self, most: u64) -> Result<()> {
+        let (ahead, running) = self.0.get_mut().get_mut();
+        running.take(most).read_to_end(ahead.get_mut()).map(drop).map_err(pipe_failure)
     }
 
     pub fn end_input(&mut self) {
-        self.0.get_mut().end_input();
+        self.0.get_mut().get_mut().1.end_input();
     }
 
     pub fn peek(&mut self) -> Result<Option<u8>> {
@@ -156,7 +162,7 @@ impl Process<'_> {
 
     /// Status 1 is no failure: the commands used here give it for "none found".
     pub fn finish(mut self) -> Result<()> {
-        let exit = self.0.get_mut().finish().map_err(pipe_failure)?;
+        let exit = self.0.get_mut().get_mut().1.finish().map_err(pipe_failure)?;
         if matches!(exit.code, Some(0 | 1)) {
             return Ok(());
         }

@@ -1,22 +1,32 @@
 //! One version of a file as lines, each redacted with the whole file as its context.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::{Ref, RefCell};
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use paddock_screen::{Secret, Syntax, find_secrets, redact, redact_range};
+use paddock_screen::{CONTEXT_BYTES, Secret, Syntax, find_secrets, redact, redact_range};
 use paddock_workspace::text::without_line_end;
 
 /// Where git looks for a NUL.
 const SNIFFED: usize = 8000;
+const SCREENED_AROUND: usize = 8 << 10;
 
 pub struct Text {
     bytes: Vec<u8>,
     /// Where each line starts, and then where the last one ends.
     starts: Vec<usize>,
     pub(crate) syntax: Syntax,
-    secrets: OnceCell<Vec<Secret>>,
+    screened: RefCell<Screened>,
+}
+
+/// The part of a text whose secrets were found last.
+#[derive(Default)]
+struct Screened {
+    range: Range<usize>,
+    secrets: Vec<Secret>,
+    /// The bytes screened so far.
+    cost: usize,
 }
 
 impl Text {
@@ -32,7 +42,7 @@ impl Text {
         let mut starts = vec![0];
         bytes.lines_with_terminator().for_each(|line| starts.push(starts[starts.len() - 1] + line.len()));
         starts[0] = encoding_rs::Encoding::for_bom(&bytes).map_or(0, |(_, length)| length);
-        Some(Self { bytes, starts, syntax, secrets: OnceCell::new() })
+        Some(Self { bytes, starts, syntax, screened: RefCell::default() })
     }
 
     pub fn line_count(&self) -> usize {
@@ -42,13 +52,13 @@ impl Text {
     /// Redacted, and without its line end. Counts from 0.
     pub fn line(&self, index: usize) -> String {
         let mut line = String::new();
-        redact_range(&self.bytes, self.span(index), self.secrets(), &mut line);
+        redact_range(&self.bytes, self.span(index), &self.secrets(self.span(index)), &mut line);
         line
     }
 
     /// A line that two versions share, hiding what is a secret in either.
     pub(crate) fn shared_line(&self, index: usize, other: &Self, other_index: usize) -> String {
-        let mut secrets: Vec<_> = self.secrets_in(index).chain(other.secrets_in(other_index)).collect();
+        let mut secrets = [self.secrets_in(index), other.secrets_in(other_index)].concat();
         secrets.sort_by_key(|secret| secret.range.start);
         secrets.dedup_by(|next, kept| {
             let overlaps = next.range.start < kept.range.end;
@@ -65,7 +75,7 @@ impl Text {
         let end = self.starts[index.min(self.line_count())];
         self.bytes[..end].rfind(words).is_some_and(|at| {
             let line = self.starts.partition_point(|start| *start <= at).saturating_sub(1);
-            self.secrets_in(line).next().is_none()
+            self.secrets_in(line).is_empty()
         })
     }
 
@@ -83,24 +93,38 @@ impl Text {
         start..start + without_line_end(&self.bytes[start..end]).len()
     }
 
-    fn secrets(&self) -> &[Secret] {
-        self.secrets.get_or_init(|| {
-            let (mut secrets, start) = (find_secrets(self.bytes(), self.syntax), self.starts[0]);
+    /// The secrets that touch `span`, and perhaps others.
+    fn secrets(&self, span: Range<usize>) -> Ref<'_, [Secret]> {
+        let is_known =
+            |screened: Ref<Screened>| screened.range.start <= span.start && span.end <= screened.range.end;
+        if !is_known(self.screened.borrow()) {
+            let (mut screened, length) = (self.screened.borrow_mut(), self.bytes.len());
+            // A few hunks need only their surroundings. Many are served best by one pass over everything.
+            let range = match screened.cost + 2 * CONTEXT_BYTES < length / 2 {
+                true => span.start.saturating_sub(SCREENED_AROUND)..span.end + SCREENED_AROUND,
+                false => 0..length,
+            };
+            let start = range.start.saturating_sub(CONTEXT_BYTES).max(self.starts[0]);
+            let text = &self.bytes[start..length.min(range.end + CONTEXT_BYTES)];
+            let mut secrets = find_secrets(text, self.syntax);
             secrets
                 .iter_mut()
                 .for_each(|secret| secret.range = secret.range.start + start..secret.range.end + start);
-            secrets
-        })
+            *screened = Screened { range, secrets, cost: screened.cost + text.len() };
+        }
+        Ref::map(self.screened.borrow(), |screened| &screened.secrets[..])
     }
 
     /// Placed from the line's start.
-    fn secrets_in(&self, index: usize) -> impl Iterator<Item = Secret> {
-        let (secrets, Range { start, end }) = (self.secrets(), self.span(index));
+    fn secrets_in(&self, index: usize) -> Vec<Secret> {
+        let Range { start, end } = self.span(index);
+        let secrets = self.secrets(start..end);
         let from_here = &secrets[secrets.partition_point(|secret| secret.range.end <= start)..];
-        from_here.iter().take_while(move |secret| secret.range.start < end).map(move |secret| Secret {
+        let placed = from_here.iter().take_while(|secret| secret.range.start < end).map(|secret| Secret {
             range: secret.range.start.max(start) - start..secret.range.end.min(end) - start,
             rule: secret.rule,
-        })
+        });
+        placed.collect()
     }
 }
 

@@ -16,7 +16,11 @@ use self::patch::Patches;
 pub use self::raw::{Change, RawChange, unquote};
 use crate::objects::Objects;
 use crate::place::Place;
+use crate::process::Process;
 use crate::revision::{Revision, Revisions};
+
+const MOST_FILES_AHEAD: usize = 16;
+const MOST_PATCH_BYTES_AHEAD: u64 = 4 << 20;
 
 /// Dirty submodules are passed over because git would run in them under their own configuration.
 const OPTIONS: &[&str] = &[
@@ -128,6 +132,9 @@ impl Place<'_> {
         let arguments = [&command[..1], OPTIONS, &[&context], &command[1..], &["--"]].concat();
         let mut process = self.start(&arguments, &[&self.path])?;
         let lineage = self.lineage(commits)?;
+        if command[0] == "diff-tree" && options.offset == 0 && options.room > 0 {
+            self.read_old_versions_meanwhile(command, &mut process, objects)?;
+        }
         let mut changes = Vec::new();
         while process.peek()? == Some(b':') {
             let heading = process.field(0)?.unwrap_or_default();
@@ -149,5 +156,29 @@ impl Place<'_> {
         }
         patches.finish()?;
         Ok(page.finish())
+    }
+
+    /// Unpacking an old blob takes about as long as diffing it, and git names none until it has diffed them.
+    /// A second git that only lists the files lets the two jobs overlap.
+    fn read_old_versions_meanwhile(
+        &self,
+        command: &[&str],
+        diffing: &mut Process,
+        objects: &mut Objects,
+    ) -> Result<()> {
+        let options = ["-r", "-z", "--no-commit-id", "--no-renames", "--diff-filter=M"];
+        let mut listing =
+            self.start(&[&command[..1], &options, &command[1..], &["--"]].concat(), &[&self.path])?;
+        std::thread::scope(|scope| {
+            let reader = scope.spawn(|| diffing.read_ahead(MOST_PATCH_BYTES_AHEAD));
+            for _ in 0..MOST_FILES_AHEAD {
+                let Some(heading) = listing.field(0)?.filter(|_| !reader.is_finished()) else { break };
+                let old = RawChange::read(&heading, &mut listing)?.old;
+                if old.is_blob() {
+                    objects.read_ahead(&old.id)?;
+                }
+            }
+            reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     }
 }

@@ -115,6 +115,8 @@ fn a_denied_file_from_beside_the_root_is_hidden() {
 #[test]
 fn hunks_and_ranges_are_redacted_with_the_whole_file() {
     let (key, word) = (fake_private_key(30), noise(77, 14));
+    // Long enough that only the surroundings of a hunk are screened.
+    let key = key + &numbered_lines("padding", 20_000);
     let project =
         Project::with(&[("deploy.txt", &key), ("app.yaml", &format!("password: {word}\nport: 1\n"))]);
     project.write("wide.ps1", utf16(&format!("$token = '{}'\n", fake_token(1))));
@@ -131,6 +133,7 @@ fn hunks_and_ranges_are_redacted_with_the_whole_file() {
     for (tool, arguments) in [
         ("git_show", json!({"revision": "HEAD"})),
         ("git_show", json!({"revision": "HEAD~1"})),
+        ("git_show", json!({"revision": "HEAD", "path": "wide.ps1"})),
         ("git_show", json!({"revision": "HEAD", "path": "deploy.txt", "offset": 9})),
         ("git_diff", json!({"base": "HEAD~1..HEAD", "context": 0})),
         ("git_diff", json!({})),
