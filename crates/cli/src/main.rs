@@ -15,6 +15,7 @@ use clap::Parser;
 const WRONG_USE: u8 = 2;
 
 fn main() -> ExitCode {
+    paddock_exec::run_keeper_if_asked();
     commands::CommandLine::parse().run().unwrap_or_else(|error| {
         terminal::report_error(&error);
         ExitCode::from(WRONG_USE)

@@ -1,10 +1,13 @@
 //! Settings in a TOML file. It is strict: anything unknown is an error that gives the line and the key.
 #![expect(clippy::disallowed_methods, reason = "this module is the gateway to the config file")]
 
+mod tasks;
+
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow, bail};
+use paddock_tools::exec::Task;
 use paddock_workspace::RootSpec;
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
@@ -12,6 +15,7 @@ use toml::de::{DeString, DeTable, DeValue};
 use super::DEFINITIONS;
 use super::definition::near_miss;
 use super::layers::{Given, Layer};
+use super::roots::RootWithTasks;
 use super::value::{Shape, split_list};
 use crate::folders::Folders;
 
@@ -20,7 +24,7 @@ const FORMAT_VERSION: &str = "1";
 #[derive(Default)]
 pub struct ConfigFile {
     pub layer: Layer,
-    pub roots: Vec<RootSpec>,
+    pub roots: Vec<RootWithTasks>,
 }
 
 struct Source<'a> {
@@ -63,6 +67,8 @@ impl ConfigFile {
                 source.place(0)
             ),
         }
+        let declared = fields.iter().find(|field| field.name() == "tasks").map(tasks::declared);
+        let declared = declared.transpose()?.unwrap_or_default();
         let mut file = Self::default();
         let settings = || DEFINITIONS.iter().filter(|setting| setting.is_config_key());
         for field in fields {
@@ -73,13 +79,16 @@ impl ConfigFile {
                         Given { source: field.place(), items: field.items(setting.shape)? },
                     )
                 }
-                ("version", _) => {}
-                ("roots", _) => file.roots = field.table()?.iter().map(root).collect::<Result<_>>()?,
+                ("version" | "tasks", _) => {}
+                ("roots", _) => {
+                    file.roots =
+                        field.table()?.iter().map(|table| root(table, &declared)).collect::<Result<_>>()?
+                }
                 _ => {
                     return Err(field.unknown(
                         &settings()
                             .map(|setting| setting.key)
-                            .chain(["version", "roots"])
+                            .chain(["version", "roots", "tasks"])
                             .collect::<Vec<_>>(),
                     ));
                 }
@@ -89,20 +98,22 @@ impl ConfigFile {
     }
 }
 
-fn root(table: &Field) -> Result<RootSpec> {
+fn root(table: &Field, declared: &[Task]) -> Result<RootWithTasks> {
+    let mut enabled = Vec::new();
     let mut root = RootSpec { id: Some(table.name().to_owned()), ..RootSpec::default() };
     for field in table.table()? {
         match field.name() {
             "path" => root.path = field.path()?,
             "description" => root.description = Some(field.text()?),
             "read_only" => root.read_only = field.switch()?,
-            _ => return Err(field.unknown(&["path", "description", "read_only"])),
+            "tasks" => enabled = tasks::enabled(&field, declared)?,
+            _ => return Err(field.unknown(&["path", "description", "read_only", "tasks"])),
         }
     }
     if root.path.as_os_str().is_empty() {
         bail!("{} has no `path`. Add one, such as path = \"~/code/{}\".", table.place(), table.name());
     }
-    Ok(root)
+    Ok((root, enabled))
 }
 
 impl<'a> Source<'a> {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
+use paddock_tools::exec::Task;
 use paddock_workspace::RootSpec;
 
 use super::config_file::ConfigFile;
@@ -27,6 +28,8 @@ pub struct Layers(Vec<Layer>);
 pub struct Configuration {
     pub settings: Settings,
     pub roots: Vec<RootSpec>,
+    /// For each of the roots, the tasks that are enabled in it.
+    pub tasks: Vec<Vec<Task>>,
     pub folders: Folders,
     /// Absolute. The default one need not exist.
     pub config_file: PathBuf,
@@ -43,8 +46,8 @@ pub fn load(flags: Flags) -> Result<Configuration> {
     let file = ConfigFile::read(&config_file, named.is_some(), &folders)?;
     layers.0.push(file.layer);
     let settings = Settings::resolve(&layers)?;
-    let roots = roots::resolve(&settings.root, file.roots, &folders)?;
-    Ok(Configuration { settings, roots, folders, config_file })
+    let (roots, tasks) = roots::resolve(&settings.root, file.roots, &folders)?.into_iter().unzip();
+    Ok(Configuration { settings, roots, tasks, folders, config_file })
 }
 
 impl Layers {

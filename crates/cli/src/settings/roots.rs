@@ -4,18 +4,25 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use paddock_tools::exec::Task;
 use paddock_workspace::RootSpec;
 
 use crate::folders::Folders;
 
+pub type RootWithTasks = (RootSpec, Vec<Task>);
+
 /// Roots in `named` take the place of the file's. One that the file also describes keeps what the file says
 /// of it, so that naming a read-only root on the command line does not make it writable.
-pub fn resolve(named: &[PathBuf], from_file: Vec<RootSpec>, folders: &Folders) -> Result<Vec<RootSpec>> {
+pub fn resolve(
+    named: &[PathBuf],
+    from_file: Vec<RootWithTasks>,
+    folders: &Folders,
+) -> Result<Vec<RootWithTasks>> {
     if named.is_empty() {
         return Ok(from_file);
     }
     let real = |path: &Path| std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let mut roots: Vec<RootSpec> = Vec::new();
+    let mut roots: Vec<RootWithTasks> = Vec::new();
     for named in named {
         let (id, path) = match named.to_str().and_then(|named| named.split_once('=')) {
             Some((id, path)) if !id.contains('/') && !named.exists() => {
@@ -27,13 +34,13 @@ pub fn resolve(named: &[PathBuf], from_file: Vec<RootSpec>, folders: &Folders) -
         if path.file_name().is_none() {
             path = real(&path);
         }
-        let described = from_file
+        let (described, tasks) = from_file
             .iter()
-            .find(|described| real(&described.path) == real(&path))
+            .find(|(described, _)| real(&described.path) == real(&path))
             .cloned()
             .unwrap_or_default();
-        if id.is_some() || !roots.iter().any(|earlier| earlier.path == path) {
-            roots.push(RootSpec { id: id.or(described.id.clone()), path, ..described });
+        if id.is_some() || !roots.iter().any(|(earlier, _)| earlier.path == path) {
+            roots.push((RootSpec { id: id.or(described.id.clone()), path, ..described }, tasks));
         }
     }
     Ok(roots)

@@ -1,3 +1,5 @@
 //! Real programs, started through the crate's public surface.
 
+mod output;
 mod program;
+mod seatbelt;

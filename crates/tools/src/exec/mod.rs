@@ -1,1 +1,51 @@
-//! The exec tools.
+//! Tools that run programs: the operator's named tasks, and shell commands.
+
+mod environment;
+mod get_process_output;
+mod hints;
+mod kill_process;
+mod list_processes;
+mod policy;
+mod report;
+mod run_command;
+mod runner;
+mod settings;
+mod start_process;
+mod task_list;
+mod task_run;
+mod transcript;
+
+use std::sync::Arc;
+
+use paddock_engine::{Effect, Registry, Toolset};
+
+pub use self::runner::Commands;
+pub use self::settings::{CommandSettings, RootRights, Task};
+
+/// A command can do whatever its sandbox allows, and the operator may have granted it the network.
+const RUNS: Effect = Effect { open_world: true, ..Effect::DESTROYS };
+
+/// The tools that follow a process serve both toolsets, and are listed under the one that is active.
+const fn toolset_of_processes(has_exec: bool) -> Toolset {
+    if has_exec { Toolset::Exec } else { Toolset::Tasks }
+}
+
+pub fn register(registry: &mut Registry, commands: &Arc<Commands>, has_exec: bool) {
+    let has_tasks = commands.settings.roots.iter().any(|root| !root.tasks.is_empty());
+    if has_tasks {
+        registry.add::<task_list::TaskList>(commands);
+        registry.add::<task_run::TaskRun>(commands);
+    }
+    registry.add::<run_command::RunCommand>(commands);
+    registry.add::<start_process::StartProcess>(commands);
+    match has_tasks && !has_exec {
+        true => register_process_tools::<false>(registry, commands),
+        false => register_process_tools::<true>(registry, commands),
+    }
+}
+
+fn register_process_tools<const HAS_EXEC: bool>(registry: &mut Registry, commands: &Arc<Commands>) {
+    registry.add::<get_process_output::GetProcessOutput<HAS_EXEC>>(commands);
+    registry.add::<kill_process::KillProcess<HAS_EXEC>>(commands);
+    registry.add::<list_processes::ListProcesses<HAS_EXEC>>(commands);
+}

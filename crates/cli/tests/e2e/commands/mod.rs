@@ -1,0 +1,13 @@
+//! Tasks, commands and their sandbox. Nothing is aimed at anything but the files, listeners and processes that a
+//! test has made. Run as root, the policy's tests run a second time as an ordinary user.
+
+#![cfg(target_os = "linux")]
+
+mod denied;
+mod lifetime;
+mod output;
+mod outside;
+mod refused;
+mod rig;
+mod tasks;
+mod work;

@@ -1,0 +1,77 @@
+//! The namespaces that a sandbox's commands share, and what to do where they are refused.
+
+use std::io;
+use std::os::fd::AsRawFd;
+
+use rustix::mount::{MountPropagationFlags, mount_change};
+use rustix::net::{AddressFamily, SocketType, socket};
+use rustix::process::{getegid, geteuid};
+use rustix::thread::{UnshareFlags, unshare_unsafe};
+
+use crate::wire::Unavailable;
+
+const APPARMOR_REMEDY: &str = "allow them for Paddock alone: \
+    printf 'abi <abi/4.0>,\\nprofile paddock \"%s\" flags=(unconfined) {\\n  userns,\\n}\\n' \
+    \"$(readlink -f \"$(command -v paddock)\")\" | sudo tee /etc/apparmor.d/paddock \
+    && sudo apparmor_parser -r /etc/apparmor.d/paddock";
+
+pub fn enter(has_network: bool) -> io::Result<()> {
+    let (user, group) = (geteuid(), getegid());
+    let wanted = UnshareFlags::NEWNS | if has_network { UnshareFlags::empty() } else { UnshareFlags::NEWNET };
+    // SAFETY: the table of descriptors is not among the things unshared.
+    let unshare = |flags| unsafe { unshare_unsafe(flags) };
+    // Root does without a user namespace if it can, since in one it could not touch other users' files.
+    if !user.is_root() || unshare(wanted).is_err() {
+        unshare(wanted | UnshareFlags::NEWUSER)?;
+        std::fs::write("/proc/self/setgroups", "deny")?;
+        std::fs::write("/proc/self/uid_map", format!("{0} {0} 1", user.as_raw()))?;
+        std::fs::write("/proc/self/gid_map", format!("{0} {0} 1", group.as_raw()))?;
+    }
+    // The host's later mounts arrive here; ours never reach the host.
+    mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
+    if has_network { Ok(()) } else { raise_loopback() }
+}
+
+fn raise_loopback() -> io::Result<()> {
+    let socket = socket(AddressFamily::INET, SocketType::DGRAM, None)?;
+    let mut name = [0; libc::IFNAMSIZ];
+    name[..2].copy_from_slice(&b"lo".map(|byte| byte as libc::c_char));
+    // SAFETY: all zeroes is a valid `ifreq`, which is what this request reads.
+    let result = unsafe {
+        let mut request = libc::ifreq { ifr_name: name, ..std::mem::zeroed() };
+        request.ifr_ifru.ifru_flags = libc::IFF_UP as libc::c_short;
+        libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request)
+    };
+    if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// Looks for the switch that is to blame.
+pub fn refusal(error: &io::Error) -> Unavailable {
+    let is_set = |name: &str, value: &str| {
+        std::fs::read_to_string(format!("/proc/sys/{name}")).is_ok_and(|text| text.trim() == value)
+    };
+    let remedy = if error.raw_os_error() == Some(libc::ENOSYS) {
+        "use Linux 5.12 or later".to_owned()
+    } else if is_set("user/max_user_namespaces", "0") {
+        "run: sudo sysctl -w user.max_user_namespaces=15000".to_owned()
+    } else if is_set("kernel/unprivileged_userns_clone", "0") {
+        "run: sudo sysctl -w kernel.unprivileged_userns_clone=1".to_owned()
+    } else if is_set("kernel/apparmor_restrict_unprivileged_userns", "1") {
+        format!("have AppArmor {APPARMOR_REMEDY}")
+    } else {
+        format!(
+            "start a container with --security-opt seccomp=unconfined --security-opt apparmor=unconfined \
+             --security-opt systempaths=unconfined or, where AppArmor restricts them (Ubuntu 24.04), {APPARMOR_REMEDY}"
+        )
+    };
+    let fallback = match super::file_rules::suffice_alone() {
+        true => {
+            "--sandbox basic works here without namespaces, but leaves denied files in writable roots readable"
+        }
+        false => "--sandbox off runs commands unconfined",
+    };
+    Unavailable {
+        reason: format!("this machine refuses the namespaces that the full sandbox needs: {error}"),
+        remedy: format!("The operator can {remedy}\nThen restart Paddock. Otherwise, {fallback}."),
+    }
+}

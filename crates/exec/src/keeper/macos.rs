@@ -1,0 +1,52 @@
+//! The sandbox on macOS, where both levels are the Seatbelt profile. Untested: it has not yet run on a Mac.
+#![expect(clippy::disallowed_methods, reason = "this module starts the command")]
+
+use std::path::Path;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use super::{Forked, seatbelt_profile, use_private_folder};
+use crate::policy::{Job, Level};
+use crate::wire::{Setup, StartError, Unavailable};
+
+const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
+
+pub fn close_inherited_descriptors() {
+    let open = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let numbers: Vec<i32> = open.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for number in numbers.into_iter().filter(|number| *number > 2) {
+        // SAFETY: the process has only just started, so nothing in it owns a descriptor.
+        unsafe { libc::close(number) };
+    }
+}
+
+pub fn prepare(setup: &mut Setup) -> Result<Option<TempDir>, StartError> {
+    match setup.level {
+        Level::Off => Ok(None),
+        _ if Path::new(SANDBOX_EXEC).exists() => use_private_folder(setup).map(Some),
+        _ => Err(StartError::Unavailable(Unavailable {
+            reason: "this system has no sandbox that Paddock can use".to_owned(),
+            remedy: "The operator can run commands unconfined with --sandbox off.".to_owned(),
+        })),
+    }
+}
+
+pub fn fork(_setup: &Setup) -> Result<Forked, StartError> {
+    // SAFETY: the keeper has one thread, so the child finds no lock held.
+    Ok(Forked::from_result(unsafe { libc::fork() }.into())?)
+}
+
+pub fn confined_command(setup: &Setup, job: &Job) -> Result<Command, StartError> {
+    let mut arguments = job.arguments.clone();
+    if setup.level != Level::Off {
+        let profile = seatbelt_profile(&job.policy, &setup.temporary, setup.has_network);
+        arguments.splice(..0, [SANDBOX_EXEC.into(), "-p".into(), profile.into(), "--".into()]);
+    }
+    let mut command = Command::new(&arguments[0]);
+    command.args(&arguments[1..]);
+    Ok(command)
+}
+
+/// Orphans cannot be adopted here, so the process group is all that can be reached.
+pub fn kill_descendants() {}

@@ -1,0 +1,107 @@
+//! The keeper: a process with one thread, which holds what a sandbox's commands share and forks their supervisors.
+#![expect(unsafe_code, reason = "forking, and the descriptors that the process was started with")]
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(not(target_os = "linux"))]
+mod macos;
+mod seatbelt;
+mod supervisor;
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
+
+use rustix::process::WaitOptions;
+use tempfile::TempDir;
+
+#[cfg(target_os = "linux")]
+use self::linux as platform;
+#[cfg(not(target_os = "linux"))]
+use self::macos as platform;
+pub use self::seatbelt::seatbelt_profile;
+use crate::policy::HostPath;
+use crate::wire::{self, Setup, StartError};
+
+pub const ARGUMENT: &str = "--keep-commands";
+
+/// Call this first in `main`, before any thread exists. In a keeper it never returns.
+pub fn run_keeper_if_asked() {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == ARGUMENT) {
+        exit(keep());
+    }
+}
+
+fn keep() -> io::Result<()> {
+    platform::close_inherited_descriptors();
+    let server = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    // Without a terminal, no command can prompt on it; and a signal to the server's group leaves us to clean up.
+    rustix::process::setsid()?;
+    set_child_signal(libc::SIG_IGN);
+    let mut setup: Setup = wire::receive(&server)?;
+    let prepared = platform::prepare(&mut setup);
+    let (_private_folder, answer) = match prepared {
+        Ok(folder) => (folder, Ok(&setup.temporary)),
+        Err(error) => (None, Err(error)),
+    };
+    wire::send(&server, &answer)?;
+    while let Some([socket, output, errors]) = wire::receive_descriptors(&server) {
+        let socket = UnixStream::from(socket);
+        match platform::fork(&setup) {
+            Ok(Forked::Parent) => {}
+            Ok(Forked::Child) => {
+                drop(server);
+                exit(become_supervisor(&setup, socket, [output, errors]));
+            }
+            Err(error) => _ = wire::send(&socket, &Err::<(), _>(error)),
+        }
+    }
+    // With the signal ignored, this returns when the last supervisor has ended.
+    let _ = rustix::process::wait(WaitOptions::empty());
+    Ok(())
+}
+
+enum Forked {
+    Parent,
+    Child,
+}
+
+impl Forked {
+    fn from_result(result: libc::c_long) -> io::Result<Self> {
+        match result {
+            0 => Ok(Self::Child),
+            1.. => Ok(Self::Parent),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+}
+
+fn become_supervisor(setup: &Setup, server: UnixStream, pipes: [OwnedFd; 2]) -> io::Result<()> {
+    // SAFETY: standard input is the keeper's socket, which nothing here uses; it becomes a copy of /dev/null.
+    unsafe { libc::dup2(libc::STDOUT_FILENO, libc::STDIN_FILENO) };
+    set_child_signal(libc::SIG_DFL);
+    supervisor::supervise(setup, server, pipes)
+}
+
+/// Makes a temporary folder on disk the sandbox's own. It is removed with the value.
+#[expect(clippy::disallowed_methods, reason = "a policy names paths without links")]
+fn use_private_folder(setup: &mut Setup) -> Result<TempDir, StartError> {
+    let folder = tempfile::Builder::new()
+        .prefix("paddock-")
+        .permissions(PermissionsExt::from_mode(0o700))
+        .tempdir_in(std::fs::canonicalize(&*setup.temporary)?)
+        .map_err(|error| io::Error::from(error.kind()))?;
+    setup.temporary = HostPath(folder.path().to_owned());
+    Ok(folder)
+}
+
+fn set_child_signal(disposition: libc::sighandler_t) {
+    // SAFETY: the disposition is "default" or "ignore", so no code runs in a handler.
+    unsafe { libc::signal(libc::SIGCHLD, disposition) };
+}
+
+fn exit(result: io::Result<()>) -> ! {
+    // SAFETY: ends the process, without the exit handlers that a forked child must not run.
+    unsafe { libc::_exit(result.is_err().into()) }
+}

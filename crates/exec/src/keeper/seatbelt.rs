@@ -1,0 +1,52 @@
+//! A policy as a Seatbelt profile for macOS. Untested: it has not yet run on a Mac.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use crate::policy::{Access, Cover, Policy};
+
+const BASE: &str = r#"(version 1)
+(deny default)
+(allow process-exec process-fork sysctl-read file-read-metadata pseudo-tty ipc-posix-sem ipc-posix-shm)
+(allow signal process-info* (target same-sandbox))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+(allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom"))
+(allow file-read* file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/ptmx") (subpath "/dev/fd"))
+"#;
+
+const NETWORK: &str = r#"(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
+(allow network-inbound network-bind (local ip))
+(allow system-socket)
+(allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd"))
+"#;
+
+/// Of the rules that match, the last decides; so places go from outer to inner, and covers after them.
+/// There is no private loopback, and a hidden file fails to open rather than reading as empty.
+pub fn seatbelt_profile(policy: &Policy, temporary: &Path, has_network: bool) -> String {
+    let mut profile = [BASE, if has_network { NETWORK } else { "" }].concat();
+    let mut rule = |rule: &str, filter: &str, path: &Path| {
+        let path = path.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
+        let _ = writeln!(profile, "({rule} ({filter} \"{path}\"))");
+    };
+    let places = policy.places.iter().map(|(path, access)| (&**path, *access));
+    for (path, access) in places.chain([(temporary, Access::Write)]) {
+        rule("allow file-read*", "subpath", path);
+        rule(if access == Access::Write { "allow file-write*" } else { "deny file-write*" }, "subpath", path);
+        if access >= Access::Connect {
+            rule("allow network-outbound network-bind network-inbound", "subpath", path);
+        }
+    }
+    for (path, cover) in &policy.covers {
+        match cover {
+            Cover::Pinned => rule("deny file-write-unlink", "literal", path),
+            Cover::Socket => rule("deny network-outbound", "literal", path),
+            Cover::ReadOnly => rule("deny file-write*", "subpath", path),
+            Cover::Hidden => rule("deny file-read-data file-write* file-link", "subpath", path),
+        }
+        // Rules go by path, so a covered file would leave its cover behind if a folder above it were renamed.
+        let folders =
+            path.ancestors().skip(1).filter(|folder| policy.access_to(folder) == Some(Access::Write));
+        folders.for_each(|folder| rule("deny file-write-unlink", "literal", folder));
+    }
+    profile
+}

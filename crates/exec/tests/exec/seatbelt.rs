@@ -1,0 +1,16 @@
+//! Only the profile's text is checked; no Mac has enforced it.
+
+use std::path::Path;
+
+use paddock_exec::{Access, Cover, HostPath, Policy, seatbelt_profile};
+
+#[test]
+fn exceptions_follow_grants_and_a_name_stays_text() {
+    let mut policy = Policy::default();
+    policy.places.insert(HostPath("/ws".into()), Access::Write);
+    policy.covers.insert(HostPath(r#"/ws/a"))\/.env"#.into()), Cover::Hidden);
+    let profile = seatbelt_profile(&policy, Path::new("/private/t"), false);
+    let granted = profile.find(r#"(allow file-write* (subpath "/ws"))"#).unwrap();
+    let hidden = profile.find(r#"file-link (subpath "/ws/a\"))\\/.env"))"#).unwrap();
+    assert!(granted < hidden && !profile.contains("remote ip"));
+}

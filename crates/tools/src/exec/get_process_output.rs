@@ -1,0 +1,41 @@
+use std::time::Duration;
+
+use paddock_core::Result;
+use paddock_engine::{Call, Effect, Tool, Toolset};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::report::Report;
+use super::runner::Commands;
+use super::transcript::View;
+
+pub struct GetProcessOutput<const HAS_EXEC: bool>;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
+    id: String,
+    /// In bytes; negative counts from the end
+    offset: Option<i64>,
+    /// First waits this long for it to end
+    #[schemars(range(min = 0))]
+    wait_secs: Option<f64>,
+}
+
+impl<const HAS_EXEC: bool> Tool for GetProcessOutput<HAS_EXEC> {
+    const NAME: &'static str = "get_process_output";
+    const DESCRIPTION: &'static str = "Gives a process's state and output.";
+    const TOOLSET: Toolset = super::toolset_of_processes(HAS_EXEC);
+    const EFFECT: Effect = Effect::READS;
+    type Needs = Commands;
+    type Input = Input;
+    type Output = Report;
+
+    fn run(commands: &Commands, input: Input, call: &Call) -> Result<Report> {
+        let run = commands.find(&input.id, call)?;
+        let patience = input.wait_secs.unwrap_or(0.0).min(commands.settings.wait.as_secs_f64());
+        commands.wait(&run, Duration::from_secs_f64(patience), call);
+        // Whoever waits wants to know how it went; whoever only gives an offset is reading on.
+        let view = if input.offset.is_some() && patience == 0.0 { View::Page } else { View::HeadAndTail };
+        Report::of(commands, &run, input.offset.unwrap_or(0), view, call)
+    }
+}

@@ -1,0 +1,56 @@
+use paddock_core::Result;
+use paddock_engine::{Call, Effect, Tool, Toolset};
+use paddock_exec::Signal;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::report::{Report, TIME_TO_END};
+use super::runner::Commands;
+use super::transcript::View;
+
+/// Enough for last words.
+const LAST_BYTES: i64 = 1024;
+
+pub struct KillProcess<const HAS_EXEC: bool>;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
+    id: String,
+    /// Without it: TERM, then KILL
+    signal: Option<SignalName>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+enum SignalName {
+    Term,
+    Int,
+    Hup,
+    Kill,
+}
+
+impl<const HAS_EXEC: bool> Tool for KillProcess<HAS_EXEC> {
+    const NAME: &'static str = "kill_process";
+    const DESCRIPTION: &'static str = "Ends a process and all that it started.";
+    const TOOLSET: Toolset = super::toolset_of_processes(HAS_EXEC);
+    const EFFECT: Effect = Effect::DESTROYS;
+    type Needs = Commands;
+    type Input = Input;
+    type Output = Report;
+
+    fn run(commands: &Commands, input: Input, call: &Call) -> Result<Report> {
+        let run = commands.find(&input.id, call)?;
+        let signals: &[_] = match input.signal {
+            None => &[Signal::Terminate, Signal::Kill],
+            Some(SignalName::Term) => &[Signal::Terminate],
+            Some(SignalName::Int) => &[Signal::Interrupt],
+            Some(SignalName::Hup) => &[Signal::Hangup],
+            Some(SignalName::Kill) => &[Signal::Kill],
+        };
+        for signal in signals {
+            run.process.signal(*signal);
+            run.process.wait(TIME_TO_END);
+        }
+        Report::of(commands, &run, -LAST_BYTES, View::HeadAndTail, call)
+    }
+}

@@ -1,0 +1,25 @@
+use paddock_core::Result;
+use paddock_engine::{Call, Effect, Tool, Toolset};
+
+use super::report::Report;
+use super::run_command::Input;
+use super::runner::Commands;
+
+pub struct StartProcess;
+
+impl Tool for StartProcess {
+    const NAME: &'static str = "start_process";
+    const DESCRIPTION: &'static str =
+        "Like run_command, but gives an id at once. For a server, which later commands reach on localhost.";
+    const TOOLSET: Toolset = Toolset::Exec;
+    const EFFECT: Effect = super::RUNS;
+    const MOST_ARGUMENT_BYTES: usize = super::run_command::RunCommand::MOST_ARGUMENT_BYTES;
+    type Needs = Commands;
+    type Input = Input;
+    type Output = Report;
+
+    fn run(commands: &Commands, input: Input, call: &Call) -> Result<Report> {
+        let run = commands.start(&input.into_request(commands)?, call)?;
+        Ok(Report::of_start(&run))
+    }
+}

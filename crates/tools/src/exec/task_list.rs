@@ -1,0 +1,79 @@
+use std::sync::Arc;
+
+use paddock_core::{Code, Result, counted};
+use paddock_engine::{Call, Effect, Render, Rendered, Tool, Toolset};
+use paddock_screen::{Syntax, redact};
+use paddock_workspace::Root;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Task;
+use super::runner::Commands;
+
+pub struct TaskList;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
+    root: Option<String>,
+}
+
+#[derive(JsonSchema, Serialize)]
+pub struct Output {
+    tasks: Vec<Listed>,
+}
+
+#[derive(JsonSchema, Serialize)]
+struct Listed {
+    root: String,
+    task: String,
+    description: Option<String>,
+    /// Of an absolute path, only the last name.
+    command: String,
+}
+
+impl Tool for TaskList {
+    const NAME: &'static str = "task_list";
+    const DESCRIPTION: &'static str = "Lists the tasks that task_run can run.";
+    const TOOLSET: Toolset = Toolset::Tasks;
+    const EFFECT: Effect = Effect::READS;
+    type Needs = Commands;
+    type Input = Input;
+    type Output = Output;
+
+    fn run(commands: &Commands, input: Input, _call: &Call) -> Result<Output> {
+        let tasks = enabled(commands, input.root.as_deref())?.into_iter().map(|(root, task)| {
+            let words = task.command.iter().map(|word| match word.starts_with('/') {
+                true => word.rsplit('/').next().unwrap_or(word),
+                false => word,
+            });
+            Listed {
+                root: root.id().to_owned(),
+                task: task.name.clone(),
+                description: task.description.clone(),
+                command: redact(&words.collect::<Vec<_>>().join(" "), Syntax::Config).replace('\n', " "),
+            }
+        });
+        Ok(Output { tasks: tasks.collect() })
+    }
+}
+
+/// The tasks of the root with this id, or of all roots.
+pub fn enabled<'a>(commands: &'a Commands, id: Option<&str>) -> Result<Vec<(&'a Arc<Root>, &'a Task)>> {
+    let id = id.map(|id| id.trim_end_matches('/')).filter(|id| !matches!(*id, "" | "."));
+    let roots: Vec<_> = commands.tasks().filter(|(root, _)| id.is_none_or(|id| id == root.id())).collect();
+    if roots.is_empty() {
+        let ids: Vec<_> = commands.tasks().map(|(root, _)| root.id()).collect();
+        return Err(Code::NotFound.because(format!("no root has that id. Give one of: {}.", ids.join(", "))));
+    }
+    Ok(roots.into_iter().flat_map(|(root, tasks)| tasks.iter().map(move |task| (root, task))).collect())
+}
+
+impl Render for Output {
+    fn render(self) -> Rendered {
+        let lines = self.tasks.iter().map(|Listed { root, task, description, command }| {
+            let description = description.as_ref().map_or(String::new(), |text| format!(" ({text})"));
+            format!("{task} in {root}{description}: {command}\n")
+        });
+        Rendered::summary(counted(self.tasks.len(), "task")).trusted(lines.collect())
+    }
+}

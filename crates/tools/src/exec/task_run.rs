@@ -1,0 +1,56 @@
+use paddock_core::{Code, Result};
+use paddock_engine::{Call, Effect, Tool, Toolset};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::report::Report;
+use super::runner::{Commands, Request};
+use super::task_list::enabled;
+
+pub struct TaskRun;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
+    task: String,
+    root: Option<String>,
+    #[schemars(range(min = 0.001))]
+    timeout_secs: Option<f64>,
+}
+
+impl Tool for TaskRun {
+    const NAME: &'static str = "task_run";
+    const DESCRIPTION: &'static str = "Runs a task that the operator named, such as the tests.";
+    const TOOLSET: Toolset = Toolset::Tasks;
+    const EFFECT: Effect = super::RUNS;
+    type Needs = Commands;
+    type Input = Input;
+    type Output = Report;
+
+    fn run(commands: &Commands, input: Input, call: &Call) -> Result<Report> {
+        let enabled = enabled(commands, input.root.as_deref())?;
+        let named: Vec<_> = enabled.iter().filter(|(_, task)| task.name == input.task).collect();
+        let (root, task) = match named[..] {
+            [only] => *only,
+            [] => {
+                let message = "no task of that name is enabled there. See task_list; only the operator's config file adds one.";
+                return Err(Code::TaskDenied.because(message));
+            }
+            _ => {
+                let ids: Vec<_> = named.iter().map(|(root, _)| root.id()).collect();
+                let message =
+                    format!("several roots have that task. Give `root`: one of {}.", ids.join(", "));
+                return Err(Code::InvalidArgument.because(message));
+            }
+        };
+        let request = Request {
+            label: format!("task {} in {}", task.name, root.id()),
+            arguments: task.command.clone(),
+            folder: commands.files.workspace.locate(&root.show(b""))?,
+            variables: Default::default(),
+            timeout_secs: input.timeout_secs,
+            task: Some(task),
+        };
+        let run = commands.start(&request, call)?;
+        Report::after_waiting(commands, &run, call)
+    }
+}
