@@ -73,6 +73,13 @@ fn check_unquoted(scan: &mut Scan, name: &Name, rest: &[u8]) -> Option<()> {
         let range = literal::rest_of_line(scan, value, true);
         return judge_bare(scan, name, link, range, Evidence::Doubtful);
     }
+    // A number is a literal in any syntax.
+    let digits = count_leading(rest, SAMPLE_BYTES, |byte| byte.is_ascii_digit());
+    let ends_value = rest.get(digits).is_none_or(|byte| byte.is_ascii_whitespace() || b",;})".contains(byte));
+    if digits >= 6 && ends_value && name::meaning(name.bytes) == Some(Meaning::Password) {
+        let start = scan.offset_of(rest);
+        judge(scan, name, link, start..start + digits, Evidence::Sure);
+    }
     // `NAME= command` sets nothing, and `PASS: name` is a test's verdict.
     if (scan.syntax == Syntax::Code && !name.is_embedded())
         || (name.is_exported() && name.after.starts_with(b"= "))

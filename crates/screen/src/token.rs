@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::Rule;
-use crate::bytes::{count_leading, count_trailing, first, is_base64, last};
+use crate::bytes::{count_leading, count_trailing, first, is_base64, is_base64url, last};
 use crate::scan::Alphabet::{self, Alphanumeric, Base64, Base64Url, Credential};
 use crate::scan::Scan;
 use crate::value::{self, SAMPLE_BYTES};
@@ -93,7 +93,14 @@ const AWS_SECRET_KEY_LENGTH: usize = 40;
 
 pub fn check(scan: &mut Scan, at: usize, shape: &Shape) -> Option<()> {
     let text = scan.text;
-    if !matches!(shape.body, Body::Path) && !starts_word(&text[..at]) {
+    // A prefix such as `ghp_` is a token's even when something runs into it, if what follows looks generated.
+    let is_glued = !matches!(shape.body, Body::Path) && !starts_word(&text[..at]);
+    let may_be_glued = || {
+        matches!(shape.body, Body::Any)
+            && shape.prefix.ends_with(['_', '-'])
+            && count_trailing(&text[..at], 32, is_base64url) < 32
+    };
+    if is_glued && !may_be_glued() {
         return None;
     }
     let body = without_full_stop(scan, at + shape.prefix.len(), shape.alphabet);
@@ -101,6 +108,7 @@ pub fn check(scan: &mut Scan, at: usize, shape: &Shape) -> Option<()> {
     let is_token = body.len() >= shape.min_length
         && !value::is_filler(sample)
         && match shape.body {
+            _ if is_glued => value::looks_random(sample),
             Body::Any | Body::Path => !value::is_phrase(sample),
             Body::Random => value::looks_random(sample),
             Body::Capitals => body.len() == shape.min_length && !sample.iter().any(u8::is_ascii_lowercase),

@@ -177,3 +177,20 @@ fn no_tool_lets_out_a_secret_or_a_host_path() {
         assert_eq!(seen.lines().find(|line| line.contains(leak)), None);
     }
 }
+
+#[test]
+fn a_token_that_touches_a_word_and_a_password_that_is_a_number_are_hidden() {
+    let token = fake_token(6);
+    let project = Project::with(&[(
+        "a.json",
+        &format!(r#"{{"note": "Bearer{token}", "password": 83749261, "timeout": 86400000}}"#),
+    )]);
+    let mut client = project.serve(&[]);
+    for tool in ["read_file", "query_data"] {
+        client
+            .ok(tool, json!({"path": "a.json"}))
+            .assert_lacks(&token[4..])
+            .assert_lacks("83749261")
+            .assert_has("86400000");
+    }
+}
