@@ -2,6 +2,7 @@
 
 mod control;
 mod failure;
+pub mod memory;
 mod wording;
 
 pub use control::{Control, Unattended};

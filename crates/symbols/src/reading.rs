@@ -90,15 +90,10 @@ impl Reader {
         Ok(selection.take(&outline, || &source))
     }
 
-    /// Syntax trees are large and short-lived, and glibc would keep their pages for ever.
+    /// Syntax trees are large and short-lived.
     pub fn release_memory(&self) {
         if self.has_parsed.swap(false, Relaxed) {
-            #[cfg(all(target_os = "linux", target_env = "gnu"))]
-            #[expect(unsafe_code, reason = "the allocator has no safe interface")]
-            // SAFETY: `malloc_trim` takes no pointer, and locks each arena while it works on it.
-            unsafe {
-                libc::malloc_trim(0);
-            }
+            paddock_core::memory::release_free_memory();
         }
     }
 }

@@ -56,6 +56,7 @@ enum Command {
 
 impl CommandLine {
     pub fn run(self) -> Result<ExitCode> {
+        paddock_core::memory::limit_kept_memory();
         let before = self.flags;
         match self.command {
             Some(Command::Serve(command)) => command.run(before),

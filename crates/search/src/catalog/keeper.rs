@@ -192,6 +192,7 @@ impl Catalog {
         if let Some(tracker) = &mut *self.tracker.lock() {
             tracker.end_fold(folded);
         }
+        paddock_core::memory::release_free_memory();
         built.map(|()| if has_unsettled { Outcome::Unsettled } else { Outcome::Done })
     }
 }
