@@ -16,6 +16,8 @@ pub enum LineEnds {
     Lf,
     Crlf,
     Mixed,
+    /// As classic Mac OS wrote them. Like git, we do not take them for line ends.
+    BareCr,
 }
 
 impl LineEnds {
@@ -23,6 +25,7 @@ impl LineEnds {
         match self {
             Self::Lf => "lf",
             Self::Crlf => "crlf",
+            Self::BareCr => "bare CRs, which are not counted as line ends",
             Self::Mixed => "mixed line ends",
         }
     }
@@ -39,6 +42,7 @@ impl Survey {
     /// `None` if told to stop.
     pub fn take(reader: &mut TextReader, control: &dyn Control) -> io::Result<Option<Self>> {
         let (mut newlines, mut crlfs, mut has_stray_bytes, mut is_last_line_open) = (0, 0, false, false);
+        let mut has_cr = false;
         while let Some(window) = reader.next_window()? {
             if control.should_stop() {
                 return Ok(None);
@@ -47,10 +51,12 @@ impl Survey {
             newlines += count_newlines(body);
             crlfs +=
                 memchr::memchr_iter(b'\r', body).filter(|at| body.get(at + 1) == Some(&b'\n')).count() as u64;
+            has_cr |= newlines == 0 && body.contains(&b'\r');
             has_stray_bytes |= !body.is_ascii() && !body.is_utf8();
             is_last_line_open = !body.ends_with(b"\n");
         }
         let line_ends = match crlfs {
+            0 if newlines == 0 && has_cr => LineEnds::BareCr,
             0 => LineEnds::Lf,
             _ if crlfs == newlines => LineEnds::Crlf,
             _ => LineEnds::Mixed,

@@ -129,13 +129,14 @@ pub fn role(path: &[u8], name: &[u8], stem: &[u8], is_source: bool) -> Option<Ro
         }
         _ if name.ends_with(b".h") || name.ends_with(b"css") => None,
         _ => match stem {
-            b"main" | b"Main" | b"__main__" | b"manage" | b"Program" | b"wsgi" | b"asgi" => {
-                Some(Role::EntryPoint)
-            }
+            b"main" | b"Main" | b"__main__" | b"Program" | b"wsgi" | b"asgi" => Some(Role::EntryPoint),
             b"index" | b"lib" | b"app" | b"App" | b"server" | b"cli" if is_at_top || folder() == b"src" => {
                 Some(Role::EntryPoint)
             }
-            _ => (folder() == b"bin").then_some(Role::EntryPoint),
+            _ => {
+                (name == b"manage.py" || folder() == b"bin" || stem == folder() && path.starts_with(b"cmd/"))
+                    .then_some(Role::EntryPoint)
+            }
         },
     }
 }
