@@ -6,6 +6,8 @@ use http::HeaderMap;
 use http::header::HOST;
 use url::{Host, Url};
 
+use crate::SettingsError;
+
 /// The endpoints that a token is good for.
 const ENDPOINTS: [&str; 2] = ["/mcp", "/sse"];
 
@@ -59,6 +61,11 @@ impl Address {
         (one.host() == other.host() || is_loopback(one) && is_loopback(other))
             && (one.scheme(), one.port(), one.path()) == (other.scheme(), other.port(), other.path())
     }
+}
+
+/// The server's own URL, given that or the URL of one of its endpoints.
+pub fn server_url(text: &str) -> Result<Url, SettingsError> {
+    Address::parse(text).map(|address| address.0).ok_or(SettingsError::Address)
 }
 
 /// The endpoint that `path` ends in, or nothing.

@@ -40,6 +40,7 @@ mod scopes;
 mod secret;
 mod tokens;
 
+pub use address::server_url;
 pub use auth::{Auth, Identity, Settings, SettingsError, bearer};
 pub use fetch::Fetch;
 pub use issuer::OutsideIssuer;

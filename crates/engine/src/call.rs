@@ -54,7 +54,7 @@ impl Call<'_> {
 
     /// The tool that a step of this name would run.
     pub fn tool_named(&self, name: &str) -> Option<&RegisteredTool> {
-        self.engine.tool_named(name)
+        self.engine.tool_named(self.principal, name)
     }
 
     /// Makes another call for the same principal. It is authorised, limited, timed and audited by itself, and its
@@ -66,7 +66,7 @@ impl Call<'_> {
         client: &dyn Client,
         most_bytes: usize,
     ) -> Result<Reply, UnknownTool> {
-        self.engine.call_within(self.principal, name, arguments, client, most_bytes)
+        self.engine.call_or_step(self.principal, name, arguments, client, Some(most_bytes))
     }
 
     /// This call again, with the arguments in `changes` replaced, or removed where they are null. A tool that

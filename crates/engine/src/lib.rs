@@ -24,7 +24,7 @@ pub use call::{Call, NextCall};
 pub use client::{Client, Consent, Question};
 pub use exit::{Image, Reply, Verdict};
 pub use pipeline::{Engine, Limits, UnknownTool};
-pub use principal::Principal;
+pub use principal::{Grant, Principal};
 pub use profile::{Profile, Toolset, Toolsets};
 pub use registry::{RegisteredTool, Registry};
 pub use tool::{Budget, Effect, Render, Rendered, Tool};

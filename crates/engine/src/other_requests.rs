@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use paddock_core::{Code, Control, Failure, Result};
@@ -40,7 +39,7 @@ impl Engine {
         work: impl FnOnce(&dyn Control) -> Result<T>,
     ) -> Result<T> {
         let began = Instant::now();
-        let request = format!("{:016x}", self.next_request.fetch_add(1, Ordering::Relaxed));
+        let request = self.request_id(principal);
         let attempt = || {
             self.rate_limit.admit(principal, client)?;
             work(&Deadline { at: Instant::now() + self.limits.call_time, client })

@@ -40,9 +40,12 @@ pub struct Engine {
     pub(crate) next_request: AtomicU64,
 }
 
-/// The tool does not exist, or belongs to this toolset, which is not active.
 #[derive(Debug)]
-pub struct UnknownTool(Option<(&'static str, Toolset)>);
+pub enum UnknownTool {
+    NoSuchName,
+    OutsideProfile(&'static str, Toolset),
+    OutsideScopes(&'static str, Toolset),
+}
 
 impl Engine {
     pub fn new(registry: Registry, limits: Limits, is_structured: bool, audit: AuditLog) -> Self {
@@ -66,8 +69,13 @@ impl Engine {
         self.is_structured
     }
 
-    pub fn instructions(&self) -> String {
-        self.tools().iter().map(|tool| tool.toolset).collect::<Toolsets>().instructions()
+    pub fn instructions(&self, principal: &Principal) -> String {
+        self.tools()
+            .iter()
+            .filter(|tool| principal.may_call(tool))
+            .map(|tool| tool.toolset)
+            .collect::<Toolsets>()
+            .instructions()
     }
 
     /// `arguments` is JSON text. `client` says whether the call was cancelled, and takes its progress.
@@ -78,38 +86,54 @@ impl Engine {
         arguments: &str,
         client: &dyn Client,
     ) -> Result<Reply, UnknownTool> {
-        self.call_within(principal, name, arguments, client, usize::MAX)
+        self.call_or_step(principal, name, arguments, client, None)
     }
 
-    pub(crate) fn tool_named(&self, name: &str) -> Option<&RegisteredTool> {
-        self.tools().iter().find(|tool| tool.name == name)
+    pub(crate) fn tool_named(&self, principal: &Principal, name: &str) -> Option<&RegisteredTool> {
+        self.tools().iter().find(|tool| tool.name == name && principal.may_call(tool))
     }
 
-    pub(crate) fn call_within(
+    pub(crate) fn request_id(&self, principal: &Principal) -> String {
+        format!(
+            "{:016x}",
+            principal.request().unwrap_or_else(|| self.next_request.fetch_add(1, Ordering::Relaxed))
+        )
+    }
+
+    /// `step_bytes` is present for a call that a tool makes, and bounds its reply.
+    pub(crate) fn call_or_step(
         &self,
         principal: &Principal,
         name: &str,
         arguments: &str,
         client: &dyn Client,
-        most_bytes: usize,
+        step_bytes: Option<usize>,
     ) -> Result<Reply, UnknownTool> {
         let began = Instant::now();
-        let request = format!("{:016x}", self.next_request.fetch_add(1, Ordering::Relaxed));
+        let request = self.request_id(principal);
         let audit =
             |tool, outcome| self.audit.record(&request, principal.name(), tool, outcome, began.elapsed());
-        let Some(tool) = self.tool_named(name) else {
+        let Some(tool) = self.tool_named(principal, name) else {
+            if let Some(tool) = self.tools().iter().find(|tool| tool.name == name) {
+                audit(tool.name, Code::AccessDenied.name());
+                return Err(UnknownTool::OutsideScopes(tool.name, tool.toolset));
+            }
             // A name that is not one of ours is the caller's text, which stays out of the log.
             let inactive = self.registry.inactive.iter().find(|(known, _)| *known == name).copied();
             audit(inactive.map_or("", |(known, _)| known), "unknown_tool");
-            return Err(UnknownTool(inactive));
+            return Err(inactive
+                .map_or(UnknownTool::NoSuchName, |(name, set)| UnknownTool::OutsideProfile(name, set)));
         };
         let budget = self.limits.result_bytes.unwrap_or(match tool.budget {
             Budget::Usual => 12 << 10,
             Budget::Reading => 32 << 10,
         });
-        let budget = budget.min(most_bytes);
+        let budget = budget.min(step_bytes.unwrap_or(usize::MAX));
         let attempt = || {
-            self.rate_limit.admit(principal, client)?;
+            match principal.grant() {
+                Some(grant) if step_bytes.is_some() => grant.admit_step()?,
+                _ => self.rate_limit.admit(principal, client)?,
+            }
             let argument_bytes = arguments.len();
             let arguments = &match checked_arguments(tool, arguments) {
                 Ok(checked) => checked,
@@ -177,8 +201,18 @@ fn checked_arguments(tool: &RegisteredTool, text: &str) -> Result<Value> {
 
 impl fmt::Display for UnknownTool {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some((name, toolset)) = self.0 else {
-            return formatter.write_str("Unknown tool. List the tools to see their names.");
+        let (name, toolset) = match *self {
+            Self::NoSuchName => {
+                return formatter.write_str("Unknown tool. List the tools to see their names.");
+            }
+            Self::OutsideScopes(name, toolset) => {
+                let scope = <&str>::from(toolset);
+                return write!(
+                    formatter,
+                    "Unknown tool: {name} is outside this token's scopes. It needs {scope} or {scope}:{name}."
+                );
+            }
+            Self::OutsideProfile(name, toolset) => (name, toolset),
         };
         let profile = Profile::VARIANTS
             .iter()

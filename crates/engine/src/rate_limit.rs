@@ -1,24 +1,27 @@
-//! Calls a second, for each principal, with a burst of one second's worth.
+//! Calls a second for the local caller, with a burst of one second's worth.
 
 use std::num::NonZeroU32;
 use std::time::Duration;
 
 use governor::clock::Clock;
-use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use paddock_core::{Code, Control, Result};
 
 use crate::principal::Principal;
 
-pub struct RateLimit(DefaultKeyedRateLimiter<String>);
+pub struct RateLimit(DefaultDirectRateLimiter);
 
 impl RateLimit {
     pub fn new(per_second: NonZeroU32) -> Self {
-        Self(RateLimiter::keyed(Quota::per_second(per_second)))
+        Self(RateLimiter::direct(Quota::per_second(per_second)))
     }
 
-    /// A local client is slowed down, since it has nowhere else to go.
+    /// A local client is slowed down, since it has nowhere else to go. A remote one has been admitted already.
     pub fn admit(&self, principal: &Principal, client: &dyn Control) -> Result<()> {
-        while let Err(refusal) = self.0.check_key(&principal.name) {
+        if principal.grant().is_some() {
+            return Ok(());
+        }
+        while let Err(refusal) = self.0.check() {
             if client.should_stop() {
                 return Err(
                     Code::RateLimited.because("too many calls at once. Wait a moment and call again.")

@@ -22,6 +22,9 @@ pub struct RegisteredTool {
     pub effect: Effect,
     pub input_schema: LazyLock<Value>,
     pub output_schema: LazyLock<Value>,
+    /// `toolset:tool`
+    pub(crate) scope: String,
+    pub(crate) narrower_scopes: &'static [&'static str],
     pub(crate) budget: Budget,
     pub(crate) most_argument_bytes: usize,
     pub(crate) run: Box<Run>,
@@ -72,6 +75,8 @@ impl Registry {
             effect: T::EFFECT,
             input_schema: LazyLock::new(schema::for_input::<T::Input>),
             output_schema: LazyLock::new(schema::for_output::<T::Output>),
+            scope: [T::TOOLSET.into(), ":", T::NAME].concat(),
+            narrower_scopes: T::NARROWER_SCOPES,
             budget: T::BUDGET,
             most_argument_bytes,
             run: Box::new(run),

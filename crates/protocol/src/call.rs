@@ -11,7 +11,9 @@ use crate::input::{Answers, Askable, Capabilities};
 use crate::ledger::Ledger;
 use crate::params::{Params, members, required, required_text};
 use crate::session::Meta;
-use crate::{Completing, RequestId, Revision, RpcError, Session, json, subscription};
+use crate::{Completing, Notifier, RequestId, Revision, RpcError, Session, json, subscription};
+
+const SMALL_BYTES: u32 = 4 << 10;
 
 /// A checked request whose work may block.
 // It is moved several times on its way, so what few calls have is boxed.
@@ -152,8 +154,31 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// A batch is answered as a whole, so none of its calls may wait for the client.
-    pub(crate) fn confine_to_batch(&mut self) {
+    pub(crate) fn subscribes(&self) -> bool {
+        self.work.subscribes()
+    }
+
+    pub(crate) fn opens_stream(&self) -> bool {
+        matches!(&self.work, Work::Other(work) if matches!(**work, OtherWork::Listen { .. }))
+    }
+
+    /// Present if the call has waited in its session, and its answers are in.
+    pub(crate) fn asked_through(&self) -> Option<Arc<dyn Notifier>> {
+        self.answers.as_ref()?.asked_through.clone()
+    }
+
+    /// The tool's name, if this is a call to one with little to read and no answers to check.
+    pub(crate) fn small_tool_call(&self) -> Option<&str> {
+        match &self.work {
+            Work::Tool { name, .. } if self.params_bytes <= SMALL_BYTES && self.answers.is_none() => {
+                Some(name)
+            }
+            _ => None,
+        }
+    }
+
+    /// For a call that has no way to wait for the client.
+    pub(crate) fn forbid_questions(&mut self) {
         self.capabilities = Capabilities::Read(Askable::default());
     }
 
@@ -175,5 +200,5 @@ fn answers(params: &Params) -> Result<Option<Box<Answers>>, RpcError> {
         return Err(RpcError::invalid_params("Each of params.inputResponses must be an object."));
     }
     let state = state.transpose()?.map(Cow::into_owned);
-    Ok(Some(Box::new(Answers { state, by_key: by_key.into_iter().collect() })))
+    Ok(Some(Box::new(Answers { asked_through: None, state, by_key: by_key.into_iter().collect() })))
 }

@@ -23,6 +23,7 @@ impl RpcError {
     pub const INTERNAL_ERROR: i32 = -32603;
     /// A modern client is sent [`Self::INVALID_PARAMS`] in its place.
     pub const RESOURCE_NOT_FOUND: i32 = -32002;
+    pub const HEADER_MISMATCH: i32 = -32020;
     pub const MISSING_CLIENT_CAPABILITY: i32 = -32021;
     pub const UNSUPPORTED_PROTOCOL_VERSION: i32 = -32022;
 
@@ -73,6 +74,10 @@ impl RpcError {
 
     pub(crate) fn invalid_request(message: impl Into<String>) -> Self {
         Self::new(Self::INVALID_REQUEST, message)
+    }
+
+    pub(crate) fn header_mismatch(message: impl Into<String>) -> Self {
+        Self::new(Self::HEADER_MISMATCH, message)
     }
 
     pub(crate) fn method_not_found(method: &str) -> Self {

@@ -4,11 +4,13 @@
 //! A modern client is given an input-required result and calls again itself. An earlier one is sent
 //! requests while its call waits in the session's ledger. The service sees no difference.
 
+use std::sync::Arc;
+
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use crate::Revision;
 use crate::json::WriteJson;
+use crate::{Notifier, Revision};
 
 /// How one run of a call ends.
 #[derive(Clone, Debug, PartialEq)]
@@ -86,8 +88,10 @@ impl InputNeeded {
 }
 
 /// What a later run of a call is given.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct Answers {
+    /// Where the questions went, if the call waited in its session.
+    pub(crate) asked_through: Option<Arc<dyn Notifier>>,
     pub(crate) state: Option<String>,
     pub(crate) by_key: Vec<(String, Box<RawValue>)>,
 }

@@ -86,7 +86,8 @@ impl Ledger {
             notifier.queue(out.raw(r#","params":"#).value(&request.params).raw("}"));
             unanswered.push((id, request.key));
         }
-        call.answers = Some(Box::new(Answers { state: needed.state, by_key: Vec::new() }));
+        let asked_through = Some(Arc::clone(notifier));
+        call.answers = Some(Box::new(Answers { asked_through, state: needed.state, by_key: Vec::new() }));
         entries.waiting.push(Waiting { call, unanswered, notifier: Arc::clone(notifier) });
         Ok(())
     }

@@ -2,12 +2,13 @@
 //!
 //! A [`Service`] supplies tools, prompts and resources. A [`Dispatcher`] turns a client's bytes into [`Action`]s for
 //! any [`Revision`], and has no transport or thread in it. [`serve_stdio`] carries those actions
-//! out over the standard streams.
+//! out over the standard streams, and a [`Listener`] over HTTP.
 
 mod call;
 mod content;
 mod dispatcher;
 mod error;
+mod http;
 mod input;
 mod json;
 mod ledger;
@@ -30,6 +31,9 @@ pub use call::Call;
 pub use content::Content;
 pub use dispatcher::{Action, Dispatcher, Options, Received};
 pub use error::RpcError;
+pub use http::{
+    Gate, HttpOptions, Listener, MAX_SESSIONS_EACH, Pace, Stopper, Timeouts, Traffic, Ungated, Verdict,
+};
 pub use input::{InputKind, InputNeeded, InputRequest, Outcome};
 pub use ledger::MAX_WAITING_CALLS;
 pub use message::{MAX_BATCH_MESSAGES, MAX_MESSAGE_BYTES, MAX_NESTING, RequestId};
@@ -43,3 +47,6 @@ pub use session::Session;
 pub use stdio::{Blocking, MAX_RUNNING_CALLS, serve_stdio, serve_streams};
 pub use subscription::{MAX_SUBSCRIPTIONS, Subscription, Updates};
 pub use tool::{Annotations, ToolListing, ToolResult};
+
+/// As much as a main thread has, so that a tool behaves the same on any.
+const STACK_BYTES: usize = 8 << 20;

@@ -32,6 +32,13 @@ impl<'a> Reply<'a> {
         Self { id: refusal.id, revision: session.revision_for_errors(), body: Body::Error(refusal.error) }
     }
 
+    pub(crate) fn error_code(&self) -> Option<i32> {
+        match &self.body {
+            Body::Error(error) => Some(error.code),
+            Body::Result { .. } => None,
+        }
+    }
+
     /// Appends the response as JSON with no line end in it.
     pub fn write_json(&self, out: &mut Vec<u8>) {
         out.raw(r#"{"jsonrpc":"2.0""#);

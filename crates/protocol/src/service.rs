@@ -22,6 +22,11 @@ pub trait Service: Send + Sync + 'static {
     /// The tools that this caller may use.
     fn tools(&self, caller: &Self::Caller) -> Vec<&ToolListing>;
 
+    /// One of [`Self::tools`].
+    fn tool(&self, caller: &Self::Caller, name: &str) -> Option<&ToolListing> {
+        self.tools(caller).into_iter().find(|tool| tool.name() == name)
+    }
+
     /// Runs a tool, blocking for as long as that takes. `arguments` is an object, if present.
     fn call_tool(
         &self,

@@ -55,7 +55,7 @@ impl Session {
 #[derive(Default, Deserialize)]
 pub(crate) struct Meta<'a> {
     #[serde(borrow, rename = "io.modelcontextprotocol/protocolVersion")]
-    version: Option<&'a RawValue>,
+    pub(crate) version: Option<&'a RawValue>,
     #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
     pub(crate) capabilities: Option<&'a RawValue>,
     #[serde(rename = "progressToken")]

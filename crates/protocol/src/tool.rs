@@ -22,6 +22,9 @@ pub struct ToolListing {
     annotations: Vec<u8>,
     output_schema: Vec<u8>,
     output_is_object: bool,
+    pub(crate) is_instant: bool,
+    /// Each header that repeats an argument over HTTP, and the keys that lead to the argument.
+    pub(crate) mirrored: Vec<(String, Vec<String>)>,
 }
 
 impl ToolListing {
@@ -55,7 +58,15 @@ impl ToolListing {
             annotations: hints,
             output_schema: output,
             output_is_object: output_schema.is_some_and(|schema| schema["type"] == "object"),
+            is_instant: false,
+            mirrored: mirrored(input_schema),
         }
+    }
+
+    /// Promises that, given a few kilobytes of arguments, the tool ends within microseconds, waits for nothing
+    /// and asks nothing. HTTP then runs it on the event loop.
+    pub fn instant(self, is_instant: bool) -> Self {
+        Self { is_instant, ..self }
     }
 
     pub fn name(&self) -> &str {
@@ -73,6 +84,14 @@ impl ToolListing {
         }
         out.push(b'}');
     }
+}
+
+fn mirrored(schema: &Value) -> Vec<(String, Vec<String>)> {
+    let own = schema["x-mcp-header"].as_str().map(|name| (format!("Mcp-Param-{name}"), Vec::new()));
+    let within = schema["properties"].as_object().into_iter().flatten().flat_map(|(key, property)| {
+        mirrored(property).into_iter().map(move |(header, path)| (header, [vec![key.clone()], path].concat()))
+    });
+    own.into_iter().chain(within).collect()
 }
 
 /// What a tool call gives back.

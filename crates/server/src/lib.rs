@@ -1,10 +1,14 @@
 //! Binds the engine to the protocol: tools and their confirmations, prompts, resources and completions.
+//! Over HTTP, [`TokenGate`] says who is calling.
 
 mod client;
+mod gate;
+mod prometheus;
 mod prompts;
 mod resources;
 mod service;
 mod ticket;
 mod watcher;
 
+pub use gate::TokenGate;
 pub use service::Server;

@@ -9,6 +9,7 @@ use paddock_protocol::{
     Annotations, Completing, Content, Description, Offers, Outcome, Prompt, PromptResult, Request, Resource,
     ResourceContents, RpcError, Service, Subscription, ToolListing, ToolResult, Updates,
 };
+use paddock_store::Store;
 use paddock_workspace::Workspace;
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
@@ -17,6 +18,11 @@ use crate::client::{Dialogue, Link, ToolClient};
 use crate::ticket::{Ticket, Tickets};
 use crate::watcher::Watcher;
 use crate::{prompts, resources};
+
+/// Tools that do a few microseconds' work on their arguments and touch nothing else.
+const INSTANT_TOOLS: [&str; 2] = ["echo", "ping"];
+/// Prompts, resources and completions show what this tool does.
+const FILES_SCOPE: &str = "read:read_file";
 
 pub struct Server {
     engine: Engine,
@@ -41,6 +47,7 @@ impl Server {
             let output_schema = engine.is_structured().then(|| &*tool.output_schema);
             let annotations = Annotations { read_only, destructive, idempotent, open_world };
             ToolListing::new(tool.name, tool.description, &tool.input_schema, output_schema, annotations)
+                .instant(INSTANT_TOOLS.contains(&tool.name))
         };
         let can_read = engine.tools().iter().any(|tool| tool.toolset == Toolset::Read);
         Self {
@@ -52,6 +59,12 @@ impl Server {
             workspace,
             most_resource_bytes,
         }
+    }
+
+    /// Makes a confirmation good for one answer among all the servers on this store.
+    pub fn redeeming_in(mut self, store: &Store) -> Self {
+        self.tickets.redeem_in(store);
+        self
     }
 
     fn ticket(&self, caller: &Principal, request: &Request) -> Result<Option<Ticket>, RpcError> {
@@ -69,13 +82,19 @@ impl Server {
 impl Service for Server {
     type Caller = Principal;
 
-    fn describe(&self, _caller: &Principal) -> Description {
+    fn describe(&self, caller: &Principal) -> Description {
         let (name, version) = ("paddock".to_owned(), env!("CARGO_PKG_VERSION").to_owned());
-        Description { name, version, instructions: self.engine.instructions() }
+        Description { name, version, instructions: self.engine.instructions(caller) }
     }
 
-    fn tools(&self, _caller: &Principal) -> Vec<&ToolListing> {
-        self.listings.iter().collect()
+    fn tools(&self, caller: &Principal) -> Vec<&ToolListing> {
+        let tools = self.engine.tools().iter().zip(&self.listings);
+        tools.filter(|(tool, _)| caller.may_call(tool)).map(|(_, listing)| listing).collect()
+    }
+
+    fn tool(&self, caller: &Principal, name: &str) -> Option<&ToolListing> {
+        let index = self.engine.tools().iter().position(|tool| tool.name == name && caller.may_call(tool))?;
+        Some(&self.listings[index])
     }
 
     fn call_tool(
@@ -112,8 +131,8 @@ impl Service for Server {
         }))
     }
 
-    fn offers(&self, _caller: &Principal) -> Offers {
-        let all = self.serves_files;
+    fn offers(&self, caller: &Principal) -> Offers {
+        let all = self.serves_files && caller.has_scope(FILES_SCOPE);
         Offers { prompts: all, resources: all, subscriptions: all, completions: all }
     }
 

@@ -2,13 +2,14 @@
 //!
 //! A ticket is base64 of: the format's version, its expiry, a nonce, its subjects, and a signature over
 //! those and the principal. It is good for one answer. Each server remembers the tickets that it has
-//! redeemed until they expire.
+//! redeemed until they expire; replicas also note them in their store.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use paddock_store::{Store, Table, Written};
 use parking_lot::Mutex;
 
 const FORMAT_VERSION: u8 = 1;
@@ -28,11 +29,16 @@ pub struct Ticket {
 pub struct Tickets {
     installation_key: [u8; 32],
     redeemed: Mutex<BTreeSet<(u64, [u8; 16])>>,
+    redeemed_by_all: Option<Table<()>>,
 }
 
 impl Tickets {
     pub fn new(installation_key: [u8; 32]) -> Self {
-        Self { installation_key, redeemed: Mutex::default() }
+        Self { installation_key, redeemed: Mutex::default(), redeemed_by_all: None }
+    }
+
+    pub fn redeem_in(&mut self, store: &Store) {
+        self.redeemed_by_all = Some(store.table("tickets"));
     }
 
     pub fn subject(&self, tool: &str, arguments: &str, proposal: &[u8; 32]) -> Subject {
@@ -66,6 +72,15 @@ impl Tickets {
 
     /// True once for a ticket, and only before it expires.
     pub fn redeem(&self, ticket: &Ticket, now: SystemTime) -> bool {
+        let is_first = |table: &Table<()>| {
+            // Twice the lifetime allows for replicas whose clocks differ.
+            let written = table.insert(&URL_SAFE_NO_PAD.encode(ticket.nonce), &(), Some(2 * LIFETIME), None);
+            written.is_ok_and(|written| matches!(written, Written::Done { .. }))
+        };
+        self.redeem_here(ticket, now) && self.redeemed_by_all.as_ref().is_none_or(is_first)
+    }
+
+    fn redeem_here(&self, ticket: &Ticket, now: SystemTime) -> bool {
         let (now, mut redeemed) = (seconds(now), self.redeemed.lock());
         while redeemed.first().is_some_and(|(expiry, _)| *expiry < now) {
             redeemed.pop_first();

@@ -8,48 +8,72 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::backend::{Backend, Embedded, Shared};
-use crate::{Count, KeyValues, StoreError, Table, random_bytes};
+use crate::{Count, KeyValues, StoreError, Table, installation_key, key, random_bytes};
 
 /// Clones share their connections. Every operation blocks, for a few seconds at most; one that fails is
 /// tried afresh by the next caller.
 #[derive(Clone)]
-pub struct Store(Arc<dyn Backend>);
+pub struct Store {
+    backend: Arc<dyn Backend>,
+    is_shared: bool,
+}
 
 impl Store {
     /// `address` is `embedded`, or a `redis://` or `rediss://` URL. Nothing is opened until it is first used.
     pub fn new(address: &str, state_folder: &Path) -> Result<Self, StoreError> {
-        Ok(Self(match address {
-            "embedded" => Arc::new(Embedded::new(state_folder)),
-            url => Arc::new(Shared::new(url)?),
-        }))
+        Ok(match address {
+            "embedded" => Self { backend: Arc::new(Embedded::new(state_folder)), is_shared: false },
+            url => Self { backend: Arc::new(Shared::new(url)?), is_shared: true },
+        })
     }
 
     /// Whether the store answers now.
     pub fn check(&self) -> Result<(), StoreError> {
-        self.0.get("keys", "").map(drop)
+        self.backend.get("keys", "").map(drop)
     }
 
     pub fn table<T: Serialize + DeserializeOwned>(&self, name: &'static str) -> Table<T> {
-        Table::new(self.0.clone(), name)
+        Table::new(self.backend.clone(), name)
     }
 
     pub fn key_values(&self, principal: &str) -> KeyValues<'_> {
-        KeyValues::new(&*self.0, principal)
+        KeyValues::new(&*self.backend, principal)
     }
 
     /// Adds to a counter, which begins at zero and is forgotten `window` after its first addition.
     pub fn count(&self, name: &str, amount: u32, window: Duration) -> Result<Count, StoreError> {
-        self.0.count(name, amount, window)
+        self.backend.count(name, amount, window)
     }
 
     /// A secret that is made on first use and is the same for every server on this store. Each purpose, such
     /// as `request-state`, has its own.
     pub fn signing_key(&self, purpose: &str) -> Result<[u8; 32], StoreError> {
+        self.key_or(purpose, random_bytes())
+    }
+
+    /// Gives a state folder the [`installation_key`] of the first server that used this store, so that replicas
+    /// agree on files' versions and on signed request state. Says whether that replaced a key.
+    pub fn share_installation_key(&self, state_folder: &Path) -> Result<bool, StoreError> {
+        if !self.is_shared {
+            return Ok(false);
+        }
+        let unwritable =
+            |error| StoreError::Unavailable(format!("cannot keep its key in the state folder: {error}"));
+        let had_key = key::exists(state_folder);
+        let own = installation_key(state_folder).map_err(unwritable)?;
+        let shared = self.key_or("installation", own)?;
+        if shared != own {
+            key::replace(state_folder, &shared, had_key.then_some(&own)).map_err(unwritable)?;
+        }
+        Ok(had_key && shared != own)
+    }
+
+    fn key_or(&self, purpose: &str, first: [u8; 32]) -> Result<[u8; 32], StoreError> {
         let keys = self.table("keys");
         loop {
             match keys.get(purpose)? {
                 Some(key) => return Ok(key.record),
-                None => keys.insert(purpose, &random_bytes::<32>(), None, None)?,
+                None => keys.insert(purpose, &first, None, None)?,
             };
         }
     }

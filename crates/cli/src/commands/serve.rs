@@ -1,3 +1,6 @@
+#[path = "../wiring/http.rs"]
+mod http;
+
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -6,6 +9,7 @@ use paddock_engine::Principal;
 use paddock_protocol::{Dispatcher, Options, serve_stdio};
 use paddock_search::Upkeep;
 use paddock_server::Server;
+use paddock_workspace::Root;
 use serde_json::json;
 
 use crate::settings::{Configuration, Era, Flags, Transport, Watch};
@@ -32,37 +36,43 @@ impl Serve {
         }
         let configuration = super::configure(flags)?;
         let settings = &configuration.settings;
-        let parts = wiring::assemble(
-            &configuration,
-            if settings.watch == Watch::Auto { Upkeep::Watch } else { Upkeep::Sweep },
-        )?;
+        let upkeep = if settings.watch == Watch::Auto { Upkeep::Watch } else { Upkeep::Sweep };
+        if settings.transport == Transport::Http {
+            return http::serve(&configuration, upkeep).map(|()| ExitCode::SUCCESS);
+        }
+        let parts = wiring::assemble(&configuration, upkeep)?;
         if terminal::is_attended() {
             terminal::tell(greeting(&configuration, &parts));
         } else {
-            for failure in parts.files.workspace.roots().iter().filter_map(|root| root.folder().err()) {
-                tracing::warn!("{}", failure.message);
-            }
-            tracing::info!(
-                version = env!("CARGO_PKG_VERSION"),
-                tools = parts.engine.tools().len(),
-                "serving"
-            );
+            log_start(&parts, None);
         }
-        let options =
-            Options { modern_only: settings.protocol == Era::Modern, page_size: settings.page_size.0 };
-        let workspace = parts.files.workspace.clone();
-        // The workspace has read the installation's key already. The server derives its own from it.
-        let (key, most_resource_bytes) =
-            (workspace.version_key().0, settings.workspace_max_resource_bytes.0 as u64);
-        let dispatcher =
-            Dispatcher::new(Server::new(parts.engine, workspace, most_resource_bytes, key), options);
-        match settings.transport {
-            Transport::Stdio => {
-                serve_stdio(dispatcher, Principal::local()).context("the connection failed")?
-            }
-        }
+        let dispatcher = Dispatcher::new(server(&configuration, parts), options(&configuration));
+        serve_stdio(dispatcher, Principal::local()).context("the connection failed")?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn options(Configuration { settings, .. }: &Configuration) -> Options {
+    Options { modern_only: settings.protocol == Era::Modern, page_size: settings.page_size.0 }
+}
+
+fn server(configuration: &Configuration, parts: Parts) -> Server {
+    let workspace = parts.files.workspace.clone();
+    // The workspace has read the installation's key already. The server derives its own from it.
+    let key = workspace.version_key().0;
+    Server::new(parts.engine, workspace, configuration.settings.workspace_max_resource_bytes.0 as u64, key)
+}
+
+fn log_start(parts: &Parts, url: Option<&str>) {
+    for failure in parts.files.workspace.roots().iter().filter_map(|root| root.folder().err()) {
+        tracing::warn!("{}", failure.message);
+    }
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), tools = parts.engine.tools().len(), url, "serving");
+}
+
+fn root_line(root: &Root) -> String {
+    let trouble = root.folder().err().map_or(String::new(), |failure| format!("  ({})", failure.message));
+    format!("  {}  {}{trouble}", root.id(), root.host_path().display())
 }
 
 /// For a person who has started the server by hand, and would otherwise see it hang.
@@ -75,8 +85,7 @@ fn greeting(configuration: &Configuration, parts: &Parts) -> String {
         profiles.join(",")
     );
     for root in roots {
-        let trouble = root.folder().err().map_or(String::new(), |failure| format!("  ({})", failure.message));
-        text += &format!("  {}  {}{trouble}\n", root.id(), root.host_path().display());
+        text += &(root_line(root) + "\n");
     }
     if roots.is_empty() {
         text += "  No folder is served. Name one: paddock serve PATH\n";

@@ -8,13 +8,29 @@ use super::definition::{Definition, near_miss};
 use super::layers::{Given, Layer};
 use super::value::split_list;
 
+/// It has no flag and no config key, where others could read it.
+const AUTH_TOKEN: &str = "MCP_AUTH_TOKEN";
+
+pub fn auth_token() -> Option<String> {
+    let token = std::env::var_os(AUTH_TOKEN)?.to_string_lossy().into_owned();
+    Some(token).filter(|token| !token.trim().is_empty())
+}
+
 pub fn read() -> Result<Layer> {
     let mut layer = Layer::new();
-    for (name, value) in std::env::vars_os() {
+    // Hosting platforms set this. So do other programs' projects, with values that are no error of ours.
+    if let Ok(port) = std::env::var("PORT")
+        && let Ok(port) = port.trim().parse::<u16>()
+    {
+        layer.insert("port", Given { source: "PORT".to_owned(), items: vec![port.to_string()] });
+    }
+    for (name, value) in std::env::vars_os().filter(|(name, _)| name != AUTH_TOKEN) {
         let Some(name) = name.to_str().filter(|name| name.starts_with("MCP_")) else { continue };
         let Some(setting) = DEFINITIONS.iter().find(|setting| setting.variable() == name) else {
             // Hosts set variables of their own under this prefix, so only a likely slip is an error.
-            if let Some(meant) = near_miss(name, DEFINITIONS.iter().map(Definition::variable)) {
+            if let Some(meant) =
+                near_miss(name, DEFINITIONS.iter().map(Definition::variable).chain([AUTH_TOKEN.to_owned()]))
+            {
                 bail!("{name} is not a setting. Did you mean {meant}? Rename or unset it.");
             }
             continue;

@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use paddock_engine::Profile;
 use strum::{EnumString, VariantNames};
 
+pub use self::environment::auth_token;
 pub use self::flags::Flags;
 pub use self::layers::{Configuration, load};
 use self::value::{Seconds, Within, choices};
@@ -37,7 +38,7 @@ definition::settings! {
         config "FILE": Option<PathBuf>,
     }
     "Wire" {
-        /// How clients connect
+        /// How clients connect; http serves Streamable HTTP at /mcp and HTTP+SSE at /sse
         transport "NAME": Transport = "stdio",
         /// modern serves only revision 2026-07-28 and refuses initialize
         protocol "ERA": Era = "all",
@@ -73,7 +74,7 @@ definition::settings! {
         workspace_max_resource_bytes "BYTES": Within<1, { 5 << 20 }> = "1048576",
         /// Tool calls a second, for each principal
         rate_limit "N": Within<1, 1_000_000_000> = "1000",
-        /// HTTP requests that may be under way at once
+        /// Calls over HTTP that may be under way at once
         max_concurrency "N": Within<1, 1_000_000> = "2048",
         /// How long a tool call may take
         call_timeout "SECONDS": Seconds = "15",
@@ -148,6 +149,8 @@ pub enum SandboxLevel {
 #[strum(serialize_all = "lowercase")]
 pub enum Transport {
     Stdio,
+    #[strum(to_string = "http", serialize = "streamable-http", serialize = "sse")]
+    Http,
 }
 
 #[derive(Clone, Copy, EnumString, Eq, PartialEq, VariantNames)]

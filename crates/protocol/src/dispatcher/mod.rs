@@ -5,6 +5,7 @@
 
 mod run;
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use serde_json::value::RawValue;
@@ -49,6 +50,39 @@ pub enum Action<'a> {
     Cancel(RequestId<'a>),
 }
 
+/// What a transport may check of a request before anything is done about it.
+pub(crate) struct Heading<'a> {
+    pub(crate) method: &'a str,
+    pub(crate) is_handshake: bool,
+    /// The version that `_meta` names.
+    pub(crate) version: Option<Cow<'a, str>>,
+    /// Whether `_meta` has all that a modern request needs.
+    pub(crate) has_full_meta: bool,
+    /// The tool, prompt or resource.
+    pub(crate) name: Option<&'a RawValue>,
+    pub(crate) arguments: Option<&'a RawValue>,
+}
+
+impl<'a> Heading<'a> {
+    fn of(method: &'a str, params: &Params<'a>, meta: &Meta<'a>) -> Self {
+        let version = meta.version.and_then(json::as_text);
+        Self {
+            method,
+            is_handshake: method == "initialize" && params.protocol_version.is_some(),
+            has_full_meta: version.is_some() && meta.capabilities.is_some_and(json::is_object),
+            version,
+            name: match method {
+                "tools/call" | "prompts/get" => params.name,
+                "resources/read" => params.uri,
+                _ => None,
+            },
+            arguments: params.arguments,
+        }
+    }
+}
+
+type Vet<'a> = &'a dyn Fn(&Heading) -> Result<(), RpcError>;
+
 /// Serves a [`Service`] to clients of any revision.
 pub struct Dispatcher<S> {
     service: S,
@@ -61,12 +95,30 @@ impl<S: Service> Dispatcher<S> {
         Self { service, options, server_info: OnceLock::new() }
     }
 
+    pub(crate) fn service(&self) -> &S {
+        &self.service
+    }
+
+    pub(crate) fn is_modern_only(&self) -> bool {
+        self.options.modern_only
+    }
+
     /// Takes one frame from the client, whatever its bytes are.
     pub fn receive<'a>(&'a self, session: &mut Session, caller: &S::Caller, frame: &'a [u8]) -> Received<'a> {
+        self.receive_vetted(session, caller, frame, None)
+    }
+
+    pub(crate) fn receive_vetted<'a>(
+        &'a self,
+        session: &mut Session,
+        caller: &S::Caller,
+        frame: &'a [u8],
+        vet: Option<Vet>,
+    ) -> Received<'a> {
         let received = message::checked_text(frame).and_then(|text| match text.as_bytes().first() {
             None => Ok(Received::One(Action::Nothing)),
-            Some(b'[') => self.receive_batch(session, caller, text),
-            Some(_) => Ok(Received::One(self.act(session, caller, Message::parse(text)))),
+            Some(b'[') => self.receive_batch(session, caller, text, vet),
+            Some(_) => Ok(Received::One(self.act(session, caller, Message::parse(text), vet))),
         });
         received.unwrap_or_else(|refusal| Received::One(Action::Reply(Reply::refusing(refusal, session))))
     }
@@ -76,6 +128,7 @@ impl<S: Service> Dispatcher<S> {
         session: &mut Session,
         caller: &S::Caller,
         text: &'a str,
+        vet: Option<Vet>,
     ) -> Result<Received<'a>, Refusal<'a>> {
         let messages = message::split_batch(text)?;
         if !session.settled.is_some_and(Revision::has_batches) {
@@ -94,9 +147,10 @@ impl<S: Service> Dispatcher<S> {
                 }
                 other => Ok(other),
             });
-            let mut action = self.act(session, caller, message);
+            let mut action = self.act(session, caller, message, vet);
             if let Action::Call(call) = &mut action {
-                call.confine_to_batch();
+                // A batch is answered as a whole, so none of its calls may wait for the client.
+                call.forbid_questions();
             }
             action
         });
@@ -108,10 +162,11 @@ impl<S: Service> Dispatcher<S> {
         session: &mut Session,
         caller: &S::Caller,
         message: Result<Message<'a>, Refusal<'a>>,
+        vet: Option<Vet>,
     ) -> Action<'a> {
         let action = message.and_then(|message| match message {
             Message::Request { id, method, params } => self
-                .answer(session, caller, id.clone(), &method, params)
+                .answer(session, caller, id.clone(), &method, params, vet)
                 .map_err(|error| Refusal { id: Some(id), error }),
             Message::Notification { method, params } if method == "notifications/cancelled" => {
                 let id = params.and_then(json::as_members::<Params>).and_then(|params| params.request_id);
@@ -132,9 +187,11 @@ impl<S: Service> Dispatcher<S> {
         id: RequestId<'a>,
         method: &str,
         raw_params: Option<&'a RawValue>,
+        vet: Option<Vet>,
     ) -> Result<Action<'a>, RpcError> {
         let params: Params = members(raw_params, "params")?;
         let meta: Meta = members(params.meta, "params._meta")?;
+        vet.map_or(Ok(()), |vet| vet(&Heading::of(method, &params, &meta)))?;
         let revision = self.choose_revision(session, method, &params, &meta)?;
         let (offers, is_modern) = (|| self.service.offers(caller), revision.is_modern());
         let work = match method {

@@ -20,12 +20,10 @@ use connection::Connection;
 pub use crew::MAX_RUNNING_CALLS;
 use crew::Order;
 
-use crate::{Dispatcher, Service};
+use crate::{Dispatcher, STACK_BYTES, Service};
 
 /// What a buffer shrinks back to after a large message.
 const KEPT_BUFFER_BYTES: usize = 128 << 10;
-/// As much as a main thread has, so that a tool behaves the same on either.
-const STACK_BYTES: usize = 8 << 20;
 
 /// Serves one client on the standard streams, as [`serve_streams`] describes.
 #[expect(clippy::disallowed_methods, reason = "the gateway to stdout")]

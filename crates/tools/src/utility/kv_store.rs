@@ -15,6 +15,9 @@ pub fn register(registry: &mut Registry, store: &Store) {
     registry.add::<KvStore>(&Arc::new(store.clone()));
 }
 
+const READ: &str = "kv:read";
+const WRITE: &str = "kv:write";
+
 struct KvStore;
 
 #[derive(Clone, Copy, Deserialize, Eq, JsonSchema, PartialEq, Serialize)]
@@ -68,12 +71,19 @@ impl Tool for KvStore {
         Effect { read_only: false, destructive: true, idempotent: true, open_world: false };
     /// JSON may spell a byte with six.
     const MOST_ARGUMENT_BYTES: usize = 7 * KeyValues::MOST_VALUE_BYTES;
+    const NARROWER_SCOPES: &[&str] = &[READ, WRITE];
     type Needs = Store;
     type Input = Input;
     type Output = Output;
 
     fn run(store: &Store, input: Input, call: &Call) -> Result<Output> {
         let Input { action, key, value, ttl_secs, offset } = input;
+        let needed = if matches!(action, Action::Get | Action::List) { READ } else { WRITE };
+        if !call.principal().has_scope(needed) {
+            return Err(Code::AccessDenied.because(format!(
+                "this action needs the scope {needed}. Ask the operator for a token that has it."
+            )));
+        }
         let invalid = |message| Code::InvalidArgument.because(message);
         if action != Action::Set && (value.is_some() || ttl_secs.is_some()) {
             return Err(invalid(

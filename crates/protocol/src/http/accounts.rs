@@ -1,0 +1,60 @@
+//! Each principal's part of the server: its sessions, its calls under way and its turns on the threads.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::RwLock;
+use tokio::sync::Semaphore;
+
+use super::sessions::Sessions;
+use super::traffic::{Gauge, Held};
+use crate::MAX_RUNNING_CALLS;
+
+#[derive(Default)]
+pub(super) struct Accounts(RwLock<HashMap<String, Arc<Account>>>);
+
+pub(super) struct Account {
+    pub(super) sessions: Sessions,
+    /// A principal's calls wait behind its own, never behind another's.
+    pub(super) turns: Arc<Semaphore>,
+    calls: Gauge,
+}
+
+/// Counts calls as under way.
+pub(super) struct Places {
+    _of_principal: Held,
+    _of_server: Held,
+}
+
+impl Accounts {
+    pub(super) fn of(&self, principal: &str) -> Arc<Account> {
+        let known = self.0.read().get(principal).cloned();
+        known.unwrap_or_else(|| {
+            let turns = Arc::new(Semaphore::new(MAX_RUNNING_CALLS));
+            let account = Account { sessions: Sessions::default(), turns, calls: Gauge::default() };
+            Arc::clone(self.0.write().entry(principal.to_owned()).or_insert(account.into()))
+        })
+    }
+
+    pub(super) fn each(&self, act: impl Fn(&Account)) {
+        self.0.read().values().for_each(|account| act(account));
+    }
+
+    /// Ends the sessions that have been idle for `lifetime`, and forgets the principals that hold nothing.
+    pub(super) fn sweep(&self, lifetime: Duration) {
+        self.each(|account| account.sessions.end_idle(lifetime));
+        self.0.write().retain(|_, account| {
+            Arc::strong_count(account) > 1 || account.calls.get() > 0 || !account.sessions.is_empty()
+        });
+    }
+}
+
+impl Account {
+    /// The last eighth of the server's places is for principals that hold few, so one cannot shut out the rest.
+    pub(super) fn take_places(&self, calls: usize, of_server: &Gauge, most: usize) -> Option<Places> {
+        let (of_principal, kept) = (self.calls.take(calls, most)?, most / 8);
+        let most = if self.calls.get() > kept { most - kept } else { most };
+        Some(Places { _of_principal: of_principal, _of_server: of_server.take(calls, most)? })
+    }
+}

@@ -1,0 +1,147 @@
+//! What the transport asks of whoever knows the callers, and how it asks without holding up the event loop.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::http::request::Parts;
+use hyper::{Request, StatusCode};
+use tokio::sync::Semaphore;
+
+use super::response::{self, Response};
+use super::{Server, Traffic};
+use crate::Service;
+
+const THREADS: usize = 32;
+const LONGEST_WAIT_FOR_THREAD: Duration = Duration::from_secs(3);
+
+/// A refusal is the whole response.
+pub type Verdict<T> = Result<T, Box<hyper::Response<Vec<u8>>>>;
+
+/// A question is put [`Pace::AtOnce`] first. If that gives `None`, it is put again on a thread that may block.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Pace {
+    AtOnce,
+    MayBlock,
+}
+
+/// Decides who is calling and whether they may.
+pub trait Gate<Caller>: Send + Sync + 'static {
+    /// `request_id` is sent back, in hex, as `X-Request-Id`. This is asked again while a stream stays open.
+    fn identify(&self, head: &Parts, request_id: u64, pace: Pace) -> Option<Verdict<Caller>>;
+
+    /// Callers of one name share their sessions and their part of the server.
+    fn principal<'a>(&self, _caller: &'a Caller) -> &'a str {
+        ""
+    }
+
+    /// Counts requests towards the rate limit. There are several in a batch.
+    fn admit(&self, _head: &Parts, _caller: &Caller, _requests: u32, _pace: Pace) -> Option<Verdict<()>> {
+        Some(Ok(()))
+    }
+
+    /// The largest body that this path takes, if it is one of the gate's own. Those are open to anyone, from any
+    /// Origin.
+    fn claims(&self, _path: &str) -> Option<usize> {
+        None
+    }
+
+    /// Answers for a path that it claims. May block.
+    fn handle(&self, _request: &Request<&[u8]>) -> hyper::Response<Vec<u8>> {
+        not_found()
+    }
+
+    /// For `/readyz`. May block.
+    fn is_ready(&self) -> bool {
+        true
+    }
+
+    /// Answers `/metrics`.
+    fn metrics(&self, _head: &Parts, _caller: &Caller, _traffic: &Traffic) -> hyper::Response<Vec<u8>> {
+        not_found()
+    }
+}
+
+fn not_found() -> hyper::Response<Vec<u8>> {
+    let mut response = hyper::Response::default();
+    *response.status_mut() = StatusCode::NOT_FOUND;
+    response
+}
+
+/// Takes everyone for the same caller.
+pub struct Ungated<Caller>(pub Caller);
+
+impl<Caller: Clone + Send + Sync + 'static> Gate<Caller> for Ungated<Caller> {
+    fn identify(&self, _head: &Parts, _request_id: u64, _pace: Pace) -> Option<Verdict<Caller>> {
+        Some(Ok(self.0.clone()))
+    }
+}
+
+/// Kept apart, so that what strangers ask for cannot take the threads that check tokens.
+pub(super) struct Threads {
+    for_callers: Arc<Semaphore>,
+    for_strangers: Arc<Semaphore>,
+}
+
+impl Threads {
+    pub(super) const MOST: usize = 2 * THREADS;
+
+    pub(super) fn new() -> Self {
+        Self { for_callers: Semaphore::new(THREADS).into(), for_strangers: Semaphore::new(THREADS).into() }
+    }
+}
+
+impl<S: Service> Server<S> {
+    pub(super) async fn identify(self: &Arc<Self>, head: &Parts, id: u64) -> Result<S::Caller, Response> {
+        match self.gate.identify(head, id, Pace::AtOnce) {
+            Some(verdict) => verdict.map_err(|refusal| response::whole(*refusal)),
+            None => {
+                let head = head.clone();
+                Box::pin(self.ask_slowly(move |gate, pace| gate.identify(&head, id, pace))).await
+            }
+        }
+    }
+
+    pub(super) async fn admit(
+        self: &Arc<Self>,
+        head: &Parts,
+        caller: &Arc<S::Caller>,
+        requests: u32,
+    ) -> Result<(), Response> {
+        match self.gate.admit(head, caller, requests, Pace::AtOnce) {
+            Some(verdict) => verdict.map_err(|refusal| response::whole(*refusal)),
+            None => {
+                let (head, caller) = (head.clone(), Arc::clone(caller));
+                Box::pin(self.ask_slowly(move |gate, pace| gate.admit(&head, &caller, requests, pace))).await
+            }
+        }
+    }
+
+    async fn ask_slowly<T: Send + 'static>(
+        self: &Arc<Self>,
+        ask: impl Fn(&dyn Gate<S::Caller>, Pace) -> Option<Verdict<T>> + Send + 'static,
+    ) -> Result<T, Response> {
+        let asked = self.on_thread(&self.gate_threads.for_callers, move |gate| ask(gate, Pace::MayBlock));
+        asked.await?.ok_or_else(response::busy)?.map_err(|refusal| response::whole(*refusal))
+    }
+
+    pub(super) async fn for_stranger<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&dyn Gate<S::Caller>) -> T + Send + 'static,
+    ) -> Result<T, Response> {
+        self.on_thread(&self.gate_threads.for_strangers, work).await
+    }
+
+    async fn on_thread<T: Send + 'static>(
+        self: &Arc<Self>,
+        threads: &Arc<Semaphore>,
+        work: impl FnOnce(&dyn Gate<S::Caller>) -> T + Send + 'static,
+    ) -> Result<T, Response> {
+        let waited = tokio::time::timeout(LONGEST_WAIT_FOR_THREAD, Arc::clone(threads).acquire_owned());
+        let (permit, server) = (waited.await.map_err(|_| response::busy())?, Arc::clone(self));
+        let done = tokio::task::spawn_blocking(move || {
+            let _permit = permit;
+            work(&*server.gate)
+        });
+        done.await.map_err(|_| response::busy())
+    }
+}

@@ -1,0 +1,170 @@
+//! Binds the port, accepts connections, and drains them at the end.
+
+use std::io;
+use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::watch;
+use tokio::time::{Instant, interval, sleep};
+
+use super::events::Silence;
+use super::{Gate, HttpOptions, Server, Traffic, connection, gate, random_bytes};
+use crate::{Dispatcher, STACK_BYTES, Service};
+
+/// Enough for a thousand clients that all dial at once.
+const BACKLOG: i32 = 4096;
+const WANTED_OPEN_FILES: u64 = 1 << 15;
+/// For calls that outlast the drain to notice that they are cancelled.
+const LAST_WAIT: Duration = Duration::from_secs(2);
+
+/// A bound port. Clients that dial it wait until it is served.
+pub struct Listener {
+    socket: TcpListener,
+    stop: watch::Sender<bool>,
+}
+
+/// Stops a [`Listener`] from any thread.
+#[derive(Clone)]
+pub struct Stopper(watch::Sender<bool>);
+
+impl Stopper {
+    /// No more connections are accepted, streams end, and calls under way are finished and answered.
+    pub fn stop(&self) {
+        self.0.send_replace(true);
+    }
+}
+
+impl Listener {
+    #[expect(clippy::disallowed_methods, reason = "the gateway to the listening socket")]
+    pub fn bind(address: impl ToSocketAddrs) -> io::Result<Self> {
+        let socket = TcpListener::bind(address)?;
+        rustix::net::listen(&socket, BACKLOG)?;
+        socket.set_nonblocking(true)?;
+        Ok(Self { socket, stop: watch::Sender::new(false) })
+    }
+
+    pub fn address(&self) -> io::Result<SocketAddr> {
+        self.socket.local_addr()
+    }
+
+    pub fn stopper(&self) -> Stopper {
+        Stopper(self.stop.clone())
+    }
+
+    /// Serves until it is stopped and has drained.
+    pub fn serve<S: Service>(
+        self,
+        dispatcher: Dispatcher<S>,
+        gate: impl Gate<S::Caller>,
+        options: HttpOptions,
+    ) -> io::Result<()> {
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .enable_all()
+            .thread_name("http")
+            .thread_stack_size(STACK_BYTES)
+            .max_blocking_threads(options.most_calls + gate::Threads::MOST)
+            .build()?;
+        let server = Arc::new(Server {
+            dispatcher,
+            gate: Box::new(gate),
+            options,
+            accounts: Default::default(),
+            traffic: Arc::new(Traffic::new()),
+            gate_threads: gate::Threads::new(),
+            silence: Arc::new(Silence),
+            next_request: u64::from_le_bytes(random_bytes()).into(),
+        });
+        let served = runtime.block_on(self.run(&server));
+        server.accounts.each(|account| account.sessions.end_all());
+        runtime.shutdown_timeout(LAST_WAIT);
+        served
+    }
+
+    async fn run<S: Service>(self, server: &Arc<Server<S>>) -> io::Result<()> {
+        let mut signals = Signals::new(server.options.stops_on_signals)?;
+        let mut stopping = self.stop.subscribe();
+        let socket = tokio::net::TcpListener::from_std(self.socket)?;
+        tokio::select! {
+            () = accept(socket, server, &self.stop) => {}
+            () = sweep(server) => {}
+            () = signals.next() => {}
+            _ = stopping.wait_for(|is_stopping| *is_stopping) => {}
+        }
+        self.stop.send_replace(true);
+        tokio::select! {
+            () = drain(server) => {}
+            () = signals.next() => {}
+        }
+        Ok(())
+    }
+}
+
+async fn accept<S: Service>(
+    socket: tokio::net::TcpListener,
+    server: &Arc<Server<S>>,
+    stop: &watch::Sender<bool>,
+) {
+    // The other half is left for the files that calls open.
+    let most_connections = raise_open_file_limit() as usize / 2;
+    loop {
+        if let Ok((stream, _)) = socket.accept().await {
+            if let Some(place) = server.traffic.connections.take(1, most_connections) {
+                tokio::spawn(connection::serve(Arc::clone(server), stream, stop.subscribe(), place));
+            }
+        } else {
+            // The process is out of descriptors or memory, which trying again at once would not mend.
+            sleep(Duration::from_millis(20)).await;
+        }
+    }
+}
+
+/// The usual soft limit, 1,024, is too low for a thousand clients. Gives the limit that now holds.
+fn raise_open_file_limit() -> u64 {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.unwrap_or(u64::MAX).min(WANTED_OPEN_FILES);
+    match current {
+        Some(current) if current < wanted => {
+            setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum })
+                .map_or(current, |()| wanted)
+        }
+        _ => wanted,
+    }
+}
+
+async fn sweep<S: Service>(server: &Server<S>) {
+    let lifetime = server.options.timeouts.session;
+    let mut ticks = interval(lifetime.min(Duration::from_secs(60)));
+    loop {
+        ticks.tick().await;
+        server.accounts.sweep(lifetime);
+    }
+}
+
+async fn drain<S: Service>(server: &Server<S>) {
+    let (traffic, deadline) = (&server.traffic, Instant::now() + server.options.timeouts.drain);
+    while traffic.connections.get() + traffic.calls.get() > 0 && Instant::now() < deadline {
+        // Each time round, since a request that was on its way may have opened another.
+        server.accounts.each(|account| account.sessions.close_all());
+        sleep(Duration::from_millis(10)).await;
+    }
+}
+
+struct Signals(Option<[Signal; 2]>);
+
+impl Signals {
+    fn new(are_heard: bool) -> io::Result<Self> {
+        let listen = || io::Result::Ok([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]);
+        are_heard.then(listen).transpose().map(Self)
+    }
+
+    async fn next(&mut self) {
+        let Some([terminate, interrupt]) = &mut self.0 else { return std::future::pending().await };
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    }
+}
