@@ -1,1 +1,126 @@
-//! metrics
+//! What the diagnostics report: each tool's calls, errors and latency, and the caches that the server keeps.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use hdrhistogram::Histogram;
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::cache::AnyCache;
+
+/// Percentiles are within 1%.
+const SIGNIFICANT_DIGITS: u8 = 2;
+
+pub struct Metrics {
+    is_on: bool,
+    period: Mutex<Period>,
+    caches: Mutex<Vec<(&'static str, Arc<dyn AnyCache>)>>,
+}
+
+struct Period {
+    began: Instant,
+    tools: BTreeMap<&'static str, Tally>,
+}
+
+struct Tally {
+    errors: u64,
+    microseconds: Histogram<u64>,
+}
+
+#[derive(JsonSchema, Serialize)]
+pub struct Report {
+    /// Since the server started, or the metrics were reset.
+    pub period_secs: u64,
+    pub tools: Vec<ToolReport>,
+}
+
+#[derive(JsonSchema, Serialize)]
+pub struct ToolReport {
+    pub tool: &'static str,
+    pub calls: u64,
+    pub errors: u64,
+    pub p50_us: u64,
+    pub p95_us: u64,
+    pub p99_us: u64,
+    pub max_us: u64,
+}
+
+impl Metrics {
+    /// Where no tool could report them, calls are not recorded.
+    pub fn new(is_on: bool) -> Self {
+        Self { is_on, period: Mutex::new(Period::new()), caches: Mutex::default() }
+    }
+
+    pub fn record(&self, tool: &'static str, is_error: bool, began: Instant) {
+        if self.is_on {
+            self.period.lock().add(tool, is_error, began.elapsed());
+        }
+    }
+
+    pub fn report(&self) -> Report {
+        self.period.lock().report()
+    }
+
+    /// Gives the period that ends.
+    pub fn reset(&self) -> Report {
+        std::mem::replace(&mut *self.period.lock(), Period::new()).report()
+    }
+
+    pub fn add_cache(&self, name: &'static str, cache: Arc<dyn AnyCache>) {
+        self.caches.lock().push((name, cache));
+    }
+
+    pub fn caches(&self) -> Vec<(&'static str, Arc<dyn AnyCache>)> {
+        self.caches.lock().clone()
+    }
+}
+
+impl Period {
+    fn new() -> Self {
+        Self { began: Instant::now(), tools: BTreeMap::new() }
+    }
+
+    fn add(&mut self, tool: &'static str, is_error: bool, time: Duration) {
+        let tally = self.tools.entry(tool).or_insert_with(|| Tally {
+            errors: 0,
+            microseconds: Histogram::new(SIGNIFICANT_DIGITS).expect("up to five digits are allowed"),
+        });
+        tally.errors += u64::from(is_error);
+        // The histogram grows to fit any value.
+        _ = tally.microseconds.record(time.as_micros() as u64);
+    }
+
+    fn report(&self) -> Report {
+        let tools = self.tools.iter().map(|(tool, Tally { errors, microseconds })| ToolReport {
+            tool,
+            calls: microseconds.len(),
+            errors: *errors,
+            p50_us: microseconds.value_at_quantile(0.5),
+            p95_us: microseconds.value_at_quantile(0.95),
+            p99_us: microseconds.value_at_quantile(0.99),
+            max_us: microseconds.max(),
+        });
+        Report { period_secs: self.began.elapsed().as_secs(), tools: tools.collect() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn percentiles_are_within_a_hundredth() {
+        let mut period = Period::new();
+        (1..=1000).for_each(|number| period.add("ping", number % 10 == 0, Duration::from_millis(number)));
+        let tool = &period.report().tools[0];
+        assert_eq!((tool.calls, tool.errors), (1000, 100));
+        for (reported, exact) in
+            [(tool.p50_us, 500), (tool.p95_us, 950), (tool.p99_us, 990), (tool.max_us, 1000)]
+        {
+            assert!(reported.abs_diff(exact * 1000) <= exact * 10, "{reported} for {exact} ms");
+        }
+    }
+}
