@@ -235,8 +235,9 @@ fn may_be_stored(headers: &HeaderMap) -> bool {
         let mut values = headers.get_all(name).iter();
         values.any(|value| String::from_utf8_lossy(value.as_bytes()).to_ascii_lowercase().contains(word))
     };
-    !(has("cache-control", "no-store") || has("cache-control", "private") || has("vary", "*"))
-        && !headers.contains_key("set-cookie")
+    let objections =
+        [("cache-control", "no-store"), ("cache-control", "private"), ("vary", "*"), ("set-cookie", "")];
+    !objections.into_iter().any(|(name, word)| has(name, word))
 }
 
 /// In our own words, since a library's may quote the server or name an address.

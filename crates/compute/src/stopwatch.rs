@@ -1,0 +1,27 @@
+//! The time that one computation may take.
+
+use std::time::{Duration, Instant};
+
+use paddock_core::{Code, Control, Failure};
+
+/// An unoptimised build is more than ten times as slow, and should still answer what an optimised one does.
+const ALLOWED: Duration = Duration::from_millis(if cfg!(debug_assertions) { 2500 } else { 500 });
+
+pub struct Stopwatch<'a> {
+    pub(crate) deadline: Instant,
+    control: &'a dyn Control,
+}
+
+impl<'a> Stopwatch<'a> {
+    pub fn start(control: &'a dyn Control) -> Self {
+        Self { deadline: Instant::now() + ALLOWED, control }
+    }
+
+    pub(crate) fn has_run_out(&self) -> bool {
+        Instant::now() >= self.deadline || self.control.should_stop()
+    }
+}
+
+pub(crate) fn too_much_work(advice: &str) -> Failure {
+    Code::TooLarge.because(format!("this takes more work than one call may do. {advice}"))
+}
