@@ -49,6 +49,7 @@ pub enum Access {
 /// Weakest first. Whatever is covered cannot be renamed, removed or replaced.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 pub enum Cover {
+    /// A folder, with no say over what it holds.
     Pinned,
     /// A socket, hidden while something outside the sandbox listens on it.
     Socket,

@@ -43,10 +43,6 @@ pub fn seatbelt_profile(policy: &Policy, temporary: &Path, has_network: bool) ->
             Cover::ReadOnly => rule("deny file-write*", "subpath", path),
             Cover::Hidden => rule("deny file-read-data file-write* file-link", "subpath", path),
         }
-        // Rules go by path, so a covered file would leave its cover behind if a folder above it were renamed.
-        let folders =
-            path.ancestors().skip(1).filter(|folder| policy.access_to(folder) == Some(Access::Write));
-        folders.for_each(|folder| rule("deny file-write-unlink", "literal", folder));
     }
     profile
 }

@@ -56,13 +56,22 @@ fn denied_files_read_as_empty_and_stay_in_place() {
 }
 
 #[test]
-fn a_folder_that_no_rule_names_can_move_and_its_files_stay_hidden() {
+fn a_folder_that_holds_a_denied_file_stays_while_its_other_files_move_freely() {
     let rig = Rig::new();
     rig.project.write("a/b/.env", "MARK");
+    rig.project.write("a/b/c/plain", "");
     let mut client = rig.serve(&[]);
-    fails(&mut client, "mv a c && grep -r MARK c");
-    succeeds(&mut client, "test -e c/b/.env && ! grep -r MARK c");
-    succeeds(&mut rig.serve(&["--reveal", "c/b/.env"]), "grep MARK c/b/.env");
+    fails(&mut client, "mv a moved").assert_has("in place");
+    // Unlike mv, ln has no fallback for a mount in between.
+    succeeds(&mut client, "ln a/b/c/plain plain && mv a/b/c c");
+}
+
+#[test]
+fn the_operator_can_reveal_a_file() {
+    let rig = Rig::new();
+    [".env", ".aws/config", ".aws/credentials"].iter().for_each(|file| rig.project.write(file, "MARK"));
+    let mut client = rig.serve(&["--reveal", ".env", "--reveal", ".aws/config"]);
+    succeeds(&mut client, "grep MARK .env && grep MARK .aws/config && ! grep MARK .aws/credentials");
 }
 
 #[test]

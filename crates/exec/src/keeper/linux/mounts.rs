@@ -77,6 +77,7 @@ fn build_view(policy: &Policy) -> io::Result<()> {
         match source {
             Source::Host(source, attributes) => {
                 let source = open(source)?;
+                pin_folders(path, &source, policy)?;
                 attach(&source, &mount_point(&target, &source)?, attributes)?;
             }
             Source::Frame => {
@@ -89,13 +90,12 @@ fn build_view(policy: &Policy) -> io::Result<()> {
             Source::Terminals => mount::mount("devpts", &target, "devpts", guarded, c"ptmxmode=0666")?,
         }
     }
-    for (path, cover) in &policy.covers {
+    for (path, cover) in policy.covers.iter().filter(|(_, cover)| **cover != Cover::Pinned) {
         let target = open(&staged(path))?;
         match cover {
-            Cover::Pinned => attach(&target, &target, WRITABLE)?,
             Cover::ReadOnly => attach(&target, &target, READ_ONLY)?,
             Cover::Socket if !is_served_from_outside(path, &target)? => {}
-            Cover::Socket | Cover::Hidden => {
+            _ => {
                 let empty = if is_folder(&target)? { EMPTY_FOLDER } else { EMPTY_FILE };
                 attach(&open(Path::new(empty))?, &target, READ_ONLY)?;
             }
@@ -113,6 +113,22 @@ fn build_view(policy: &Policy) -> io::Result<()> {
         let _ = link.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| symlink(target, link));
     }
     frames.iter().try_for_each(|frame| set_attributes(frame, READ_ONLY, 0))
+}
+
+/// The kernel will not rename or remove a folder that is a mount point anywhere in the namespace. These mounts
+/// go on a copy of the place that the real one then buries, since a file cannot be moved across a visible mount.
+fn pin_folders(place: &Path, source: &OwnedFd, policy: &Policy) -> io::Result<()> {
+    let is_here =
+        |folder: &Path| folder.ancestors().find(|above| policy.places.contains_key(*above)) == Some(place);
+    let pinned =
+        policy.covers.iter().filter(|(folder, cover)| **cover == Cover::Pinned && folder.starts_with(place));
+    let mut deepest_first = pinned.rev().filter(|(folder, _)| is_here(folder)).peekable();
+    if deepest_first.peek().is_none() {
+        return Ok(());
+    }
+    attach(source, &mount_point(&staged(place), source)?, READ_ONLY)?;
+    let empty = open(Path::new(EMPTY_FOLDER))?;
+    deepest_first.try_for_each(|(folder, _)| attach(&empty, &open(&staged(folder))?, READ_ONLY))
 }
 
 /// In the order of mounting.

@@ -92,12 +92,17 @@ impl PolicyMaker {
         let named = || self.settings.readable.iter().chain(&self.settings.writable);
         let secrets = machine::secrets(&self.settings);
         let secrets = secrets.iter().filter(|secret| !named().any(|granted| granted.starts_with(secret)));
-        for secret in secrets.chain(&self.settings.own).filter_map(|secret| disk::real_path(secret)) {
-            let way =
-                secret.ancestors().skip(1).filter(|folder| policy.access_to(folder) == Some(Access::Write));
-            covers.extend(way.map(|folder| (folder.to_owned(), Cover::Pinned)));
-            covers.push((secret, Cover::Hidden));
-        }
+        let secrets = secrets.chain(&self.settings.own).filter_map(|secret| disk::real_path(secret));
+        covers.extend(secrets.map(|secret| (secret, Cover::Hidden)));
+        // Renamed, a folder could shed the rule that names it, make room for an impostor, or carry a file away
+        // while the next command's covers are being put on.
+        let hidden = covers.iter().filter(|(_, cover)| *cover == Cover::Hidden).map(|(place, _)| &**place);
+        let held = hidden
+            .chain(bounds.guarded.iter().map(|place| &**place))
+            .chain(policy.places.keys().map(|place| &**place));
+        let pinned: BTreeSet<_> = held.flat_map(|place| place.ancestors().skip(1)).collect();
+        let pins: Vec<_> = pinned.into_iter().map(|folder| (folder.to_owned(), Cover::Pinned)).collect();
+        covers.extend(pins);
         policy.covers = needed_covers(policy, covers);
         Ok(bounds)
     }

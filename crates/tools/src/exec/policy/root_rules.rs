@@ -102,12 +102,7 @@ impl RootRules {
         }
         let mut findings = Findings::default();
         let readable = self.cover_notable(revealed, &mut findings);
-        for place in guarded {
-            findings.covers.push((place.clone(), Cover::ReadOnly));
-            // Were a folder on the way renamed, another could take its place.
-            let way = place.ancestors().skip(1).take_while(|folder| *folder != self.root.host_path());
-            findings.covers.extend(way.map(|folder| (folder.to_owned(), Cover::Pinned)));
-        }
+        findings.covers.extend(guarded.iter().map(|place| (place.clone(), Cover::ReadOnly)));
         for (folder, layout) in &repositories {
             if folder.is_empty() {
                 let work_tree = self.root.host_path().to_owned();
@@ -120,13 +115,6 @@ impl RootRules {
                 layout.as_ref().zip(self.hidden_file_in(folder, &readable, revealed))
             {
                 findings.covers.push((layout.shared_folder.clone(), Cover::Hidden));
-                // Else the link between the repository and its files could be cut.
-                let way = layout
-                    .shared_folder
-                    .ancestors()
-                    .skip(1)
-                    .take_while(|folder| self.inside(folder).is_some());
-                findings.covers.extend(way.map(|folder| (folder.to_owned(), Cover::Pinned)));
                 findings.hides_repository = Some(self.root.show(cause));
             }
         }
@@ -142,6 +130,7 @@ impl RootRules {
             let is_readable = match notable {
                 Notable::Denied(Kind::Folder) => false,
                 Notable::Denied(_) | Notable::Forbidden if revealed.contains(path) => !self.root.is_own(path),
+                Notable::Denied(_) if !self.root.denies(path, false) => true,
                 Notable::Denied(Kind::File) => self.is_fixture(path),
                 // What a link leads to is judged by its own name.
                 Notable::Denied(Kind::Link) => is_key_file(path) || self.committed(path).is_some(),
@@ -153,6 +142,7 @@ impl RootRules {
         }
         for (path, notable) in &notable {
             let cover = match notable {
+                Notable::Denied(Kind::File) if !self.root.denies(path, false) => continue,
                 Notable::Git | Notable::Protected(_) => continue,
                 Notable::Socket => Cover::Socket,
                 // A bundle of certificates in a dependency is left for the package manager to replace.
@@ -168,13 +158,6 @@ impl RootRules {
             };
             findings.covers.push((self.host_path(path), cover));
             findings.hidden.extend((cover == Cover::Hidden).then(|| self.root.show(path)));
-            // A folder is pinned if the entry would not be denied once that folder had another name or place.
-            let is_part_of_rule = |folder: &&[u8]| {
-                matches!(notable, Notable::Denied(_) | Notable::Forbidden)
-                    && !self.root.denies(&[b"_/_/", &path[folder.len()..]].concat(), path.ends_with(b"/"))
-            };
-            let pinned = path::ancestors(path).filter(is_part_of_rule);
-            findings.covers.extend(pinned.map(|folder| (self.host_path(folder), Cover::Pinned)));
         }
         readable
     }

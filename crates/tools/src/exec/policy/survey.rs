@@ -127,8 +127,13 @@ impl Survey {
             return Err(Failure::stopped());
         }
         for (folder, id, stamp) in opened.into_inner().map_err(Failure::internal)? {
-            // A folder that is mounted twice has one watch, which can stand for only one of its paths.
-            let id = id.filter(|id| *self.watched.entry(*id).or_insert_with(|| folder.clone()) == folder);
+            // Only a watch on its parent tells that a folder was replaced. And a folder that is mounted twice
+            // has one watch, which can stand for only one of its paths.
+            let has_watched_parent =
+                folder.is_empty() || matches!(self.folders.get(path::parent(&folder)), Some(Some(_)));
+            let id = id.filter(|id| {
+                has_watched_parent && *self.watched.entry(*id).or_insert_with(|| folder.clone()) == folder
+            });
             match id {
                 Some(_) => drop(self.unwatched.remove(&folder)),
                 None => drop(self.unwatched.insert(folder.clone(), stamp)),
