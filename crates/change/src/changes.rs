@@ -1,12 +1,11 @@
 //! The crate's front door: one change at a time in a root, after any that a crash left unfinished.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use paddock_core::{Code, Control, Result};
-use paddock_workspace::{Stat, Workspace, path};
+use paddock_workspace::{Stat, Workspace, host, path};
 use parking_lot::Mutex;
 
 use crate::commit::{Transaction, commit};
@@ -149,7 +148,7 @@ fn summary(id: String, request: &Request, plan: &Plan) -> Summary {
         author: request.author.to_owned(),
         operation: request.operation.to_owned(),
         undoes: plan.report.undoes.clone(),
-        roots: roots.iter().map(|root| path::escape(root.as_os_str().as_bytes()).into_owned()).collect(),
+        roots: roots.iter().map(|root| path::escape(&host::bytes(root)).into_owned()).collect(),
         paths: places.clone().take(PATHS_IN_A_SUMMARY).map(|place| place.to_record()).collect(),
         path_count: places.count(),
     }

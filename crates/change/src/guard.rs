@@ -1,12 +1,11 @@
 //! Which places a change may touch.
 
 use std::cell::OnceCell;
-use std::os::unix::ffi::OsStrExt;
 
 use paddock_core::{Code, Failure, Result};
-use paddock_workspace::{Kind, Resolved, Workspace, path};
+use paddock_workspace::{Kind, Resolved, Workspace, host, path};
 
-use crate::place::{Place, is_within};
+use crate::place::Place;
 
 /// Package managers fill these, certificates and `.npmrc` files included, and can fill them again. They are known by
 /// name alone: were it by `.gitignore` or by what they hold, an edit could make any folder one.
@@ -63,7 +62,7 @@ impl<'a> Guard<'a> {
         check_root(place)?;
         let host_path = place.host_path();
         for root in self.workspace.roots() {
-            let root_path = root.host_path().as_os_str().as_bytes();
+            let root_path = &*host::bytes(root.host_path());
             if is_within(root_path, &host_path) {
                 let (shown, id) = (place.shown(), root.id());
                 return Err(Code::AccessDenied.because(format!(
@@ -73,7 +72,7 @@ impl<'a> Guard<'a> {
             // A read-only root inside this one stays so, by whichever id it is reached.
             if root.is_read_only()
                 && is_within(&host_path, root_path)
-                && root_path.len() >= place.root.host_path().as_os_str().len()
+                && root_path.len() >= host::bytes(place.root.host_path()).len()
             {
                 return Err(read_only(root.id()));
             }
@@ -85,8 +84,8 @@ impl<'a> Guard<'a> {
     pub fn bar(&self, place: &Place, kind: Kind) -> Option<Bar> {
         let host_path = place.host_path();
         let holders = std::iter::zip(self.workspace.roots(), &self.aliases).filter_map(|(root, aliases)| {
-            let top = path::without_slash(root.host_path().as_os_str().as_bytes());
-            Some((root, aliases, host_path.strip_prefix(top)?.strip_prefix(b"/")?))
+            let rest = host::after(&host_path, path::without_slash(&host::bytes(root.host_path())))?;
+            Some((root, aliases, rest.strip_prefix(b"/")?))
         });
         let mut found = None;
         for (root, aliases, path) in holders {
@@ -113,6 +112,11 @@ pub fn check_root(place: &Place) -> Result<()> {
 pub fn is_disposable(place: &Place) -> bool {
     let is_dependency = |folder| DEPENDENCY_FOLDERS.iter().any(|name| name.as_bytes() == path::name(folder));
     path::ancestors(&place.path).any(is_dependency) && !place.root.is_own(&place.path)
+}
+
+/// By any spelling that the system may take for the same place.
+fn is_within(path: &[u8], folder: &[u8]) -> bool {
+    host::after(path, folder).is_some()
 }
 
 fn read_only(id: &str) -> Failure {

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use paddock_core::{Code, Failure, Result};
-use paddock_workspace::{Folder, Resolved, Root, Stat, Workspace, io_failure, path};
+use paddock_workspace::{Folder, Resolved, Root, Stat, Workspace, host, io_failure, path};
 
 use crate::disk::{Spot, absent_as_none};
 use crate::tree::join;
@@ -43,8 +42,8 @@ impl Place {
     }
 
     pub fn host_path(&self) -> Vec<u8> {
-        match self.root.host_path().as_os_str().as_bytes() {
-            b"/" => [b"/", &self.path[..]].concat(),
+        match &*host::bytes(self.root.host_path()) {
+            top if top.ends_with(b"/") => [top, &self.path[..]].concat(),
             top => join(top, &self.path),
         }
     }

@@ -81,7 +81,7 @@ impl Place<'_> {
         let top = value("worktree ").filter(|_| value("bare").is_none())?;
         // For a submodule, git names the git folder.
         let current =
-            [&self.repository.top, &self.repository.git_folder].iter().any(|own| *own == host_path(top));
+            [&self.repository.top, &self.repository.git_folder].iter().any(|own| **own == *host_path(top));
         let served = [top, b"/", &self.root_from_top].concat();
         Some(Worktree {
             path: match current {

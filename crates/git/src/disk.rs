@@ -1,23 +1,21 @@
 //! The little that is read of git's own files without git: where they are, and whether they have changed.
 #![expect(clippy::disallowed_methods, reason = "git's own files may lie outside every root")]
 
-use std::ffi::OsStr;
+use std::borrow::Cow;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
-use paddock_workspace::{Location, Stamp, path};
+use paddock_workspace::{Kind, Location, Stamp, Stat, host, path};
 
 /// Where times have fractions of a second, the kernel's clock still moves in ticks of up to 10 ms.
 const FINE_SETTLING_TIME: Duration = Duration::from_millis(25);
 /// Git replaces a ref by renaming, which stamps its folder. Stamping the refs too catches an edit by hand.
 const MOST_STAMPED_IN_A_FOLDER: usize = 64;
 
-pub fn host_path(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
+pub fn host_path(bytes: &[u8]) -> Cow<'_, Path> {
+    bytes.to_path_lossy()
 }
 
 pub fn exists(path: &Path) -> bool {
@@ -25,11 +23,13 @@ pub fn exists(path: &Path) -> bool {
 }
 
 pub fn is_program(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|found| found.is_file() && found.mode() & 0o111 != 0)
+    // Windows goes by the extension.
+    Stat::of_host_path(path)
+        .is_ok_and(|found| found.kind == Kind::File && (cfg!(windows) || found.mode & 0o111 != 0))
 }
 
 pub fn real_path(path: &Path) -> Option<PathBuf> {
-    fs::canonicalize(path).ok()
+    host::canonical(path).ok()
 }
 
 /// The top of the working tree that holds `path`, which need not exist.
@@ -103,13 +103,5 @@ impl Stamps {
 }
 
 fn stamp_of(file: &Path) -> Option<Stamp> {
-    let found = fs::metadata(file).ok()?;
-    let nanoseconds = |seconds: i64, rest: i64| seconds.saturating_mul(1_000_000_000).saturating_add(rest);
-    Some(Stamp {
-        inode: found.ino(),
-        size: found.len(),
-        modified: nanoseconds(found.mtime(), found.mtime_nsec()),
-        changed: nanoseconds(found.ctime(), found.ctime_nsec()),
-        links: found.nlink() as u32,
-    })
+    Stat::of_host_path(file).ok().map(|found| found.stamp)
 }

@@ -16,6 +16,7 @@ mod process;
 mod repository;
 mod revision;
 mod status;
+mod system;
 mod text;
 
 pub use blame::{Blame, BlamedCommit, BlamedLine};
@@ -24,6 +25,6 @@ pub use diff::{Change, Comparison, Diff, DiffOptions, FileDiff, Row};
 pub use disk::current_branch;
 pub use log::{Commit, Shown, Tag};
 pub use place::{Git, Place};
-pub use process::INHERITED_VARIABLES;
 pub use status::{Head, State, Status, StatusEntry};
+pub use system::INHERITED_VARIABLES;
 pub use text::{Text, shortened};

@@ -2,21 +2,19 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use paddock_core::{Code, Control, Failure, Result};
 use paddock_search::Search;
-use paddock_workspace::{Resolved, Root, Workspace, path};
+use paddock_workspace::{Resolved, Root, Workspace, host, path};
 use parking_lot::Mutex;
 
 use crate::disk::{self, host_path};
 use crate::process::Process;
 use crate::repository::{Repository, elsewhere};
+use crate::system::{PROGRAM_NAME, USUAL_PROGRAM_FOLDERS};
 
-/// For hosts that start a server with a bare environment.
-const USUAL_PROGRAM_FOLDERS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/opt/homebrew/bin"];
 const MOST_REPOSITORIES_NAMED: usize = 20;
 
 /// The authority to ask git about the roots. Making one touches nothing.
@@ -61,7 +59,7 @@ impl Git {
         };
         let repository = self.repository(&root, top, control)?;
         let way = |from: &Path, to: &Path| {
-            to.strip_prefix(from).map_or(Vec::new(), |way| way.as_os_str().as_bytes().to_vec())
+            to.strip_prefix(from).map_or(Vec::new(), |way| host::bytes(way).into_owned())
         };
         let top_from_root = path::with_slash(&way(root.host_path(), top));
         // A .git file that came with a download must not open the history of a project that is not served.
@@ -132,14 +130,14 @@ impl Git {
         let listed = self.inherited.iter().find(|(name, _)| name == "PATH");
         let folders: Vec<_> = match listed {
             Some((_, folders)) => std::env::split_paths(folders).collect(),
-            None => USUAL_PROGRAM_FOLDERS.map(PathBuf::from).into(),
+            None => USUAL_PROGRAM_FOLDERS.iter().map(PathBuf::from).collect(),
         };
         let is_served = |program: &Path| {
             let real = disk::real_path(program).unwrap_or_default();
             let mut roots = self.workspace.roots().iter().map(|root| root.host_path());
             roots.any(|root| program.starts_with(root) || real.starts_with(root))
         };
-        (folders.iter().map(|folder| folder.join("git")))
+        (folders.iter().map(|folder| folder.join(PROGRAM_NAME)))
             .find(|program| program.is_absolute() && disk::is_program(program) && !is_served(program))
             .ok_or_else(|| {
                 Code::GitUnavailable.because(

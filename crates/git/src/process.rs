@@ -1,17 +1,14 @@
 //! Starts git so that it runs nothing else, writes nothing and fetches nothing, and words its failures.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use paddock_core::{Code, Control, Failure, Result};
 use paddock_exec::{Program, Running};
 
-/// All that git sees of the server's environment: enough to find the user's own configuration.
-pub const INHERITED_VARIABLES: &[&str] =
-    &["PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"];
+use crate::system::NO_FOLDER;
 
 const VARIABLES: &[(&str, &str)] = &[
     ("LC_ALL", "C"),
@@ -24,7 +21,7 @@ const VARIABLES: &[(&str, &str)] = &[
 /// These win over every configuration file.
 const SETTINGS: &[(&str, &str)] = &[
     ("core.fsmonitor", ""),
-    ("core.hooksPath", "/dev/null"),
+    ("core.hooksPath", NO_FOLDER),
     ("core.quotePath", "true"),
     ("diff.suppressBlankEmpty", "false"),
     ("i18n.logOutputEncoding", "UTF-8"),
@@ -78,7 +75,7 @@ impl Launcher {
         let number = self.setting_count;
         self.setting_count += 1;
         self.program.environment.extend([
-            (format!("GIT_CONFIG_KEY_{number}").into(), OsStr::from_bytes(key).into()),
+            (format!("GIT_CONFIG_KEY_{number}").into(), key.to_os_str_lossy().into_owned()),
             (format!("GIT_CONFIG_VALUE_{number}").into(), value.into()),
         ]);
     }
@@ -94,7 +91,7 @@ impl Launcher {
         program.environment.push(("GIT_CONFIG_COUNT".into(), self.setting_count.to_string().into()));
         program.arguments.extend(arguments.iter().map(OsString::from));
         let paths = paths.iter().filter(|path| !path.is_empty());
-        program.arguments.extend(paths.map(|path| OsStr::from_bytes(path).to_owned()));
+        program.arguments.extend(paths.map(|path| path.to_os_str_lossy().into_owned()));
         let running = program.start(control).map_err(|error| {
             Code::GitUnavailable
                 .because(format!("git would not start: {error}. The other tools work without it."))

@@ -12,6 +12,7 @@ use crate::disk::{self, Stamps, host_path};
 use crate::lineage::KeptLineage;
 use crate::process::{Launcher, too_old};
 use crate::status::KeptStatus;
+use crate::system::HOME_VARIABLES;
 
 const EMPTY_TREE_SHA1: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 const EMPTY_TREE_SHA256: &str = "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321";
@@ -54,7 +55,7 @@ impl Repository {
         let [hash, git_folder, shared_folder, work_tree] = layout.lines().collect::<Vec<_>>()[..] else {
             return Err(elsewhere());
         };
-        if disk::real_path(host_path(work_tree)).as_deref() != Some(top) {
+        if disk::real_path(&host_path(work_tree)).as_deref() != Some(top) {
             return Err(elsewhere());
         }
         let (git_folder, shared_folder) =
@@ -62,7 +63,7 @@ impl Repository {
 
         let variable =
             |name: &str| inherited.iter().find(|(key, _)| key == name).map(|(_, value)| value.into());
-        let home: PathBuf = variable("HOME").unwrap_or_default();
+        let home: PathBuf = HOME_VARIABLES.iter().find_map(|name| variable(name)).unwrap_or_default();
         let user_folder = variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config")).join("git");
         let expand = |from: &Path, value: &[u8]| match value.strip_prefix(b"~/") {
             Some(rest) => home.join(host_path(rest)),

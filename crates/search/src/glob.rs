@@ -1,8 +1,6 @@
 //! A caller's glob, matched against paths in a scope.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-
+use bstr::ByteSlice;
 use globset::{GlobBuilder, GlobSet};
 use paddock_core::{Code, Result};
 use paddock_workspace::path;
@@ -28,11 +26,15 @@ impl PathGlob {
         let has_slash = glob.contains('/');
         let glob = glob.trim_start_matches("./").trim_start_matches('/');
         let glob = if glob.ends_with('/') { format!("{glob}**") } else { glob.to_owned() };
-        let set = (GlobBuilder::new(&glob).literal_separator(true).case_insensitive(!case_sensitive).build())
-            .and_then(|compiled| GlobSet::new([compiled]))
-            .map_err(|error| {
-                Code::BadPattern.because(format!("{}. Write a glob such as src/**/*.rs.", error.kind()))
-            })?;
+        let set = (GlobBuilder::new(&glob)
+            .literal_separator(true)
+            .backslash_escape(true)
+            .case_insensitive(!case_sensitive)
+            .build())
+        .and_then(|compiled| GlobSet::new([compiled]))
+        .map_err(|error| {
+            Code::BadPattern.because(format!("{}. Write a glob such as src/**/*.rs.", error.kind()))
+        })?;
         // Only the last component: the first may be a root's id, and `**/` may stand for nothing.
         let plain = glob
             .split(['[', '{', '\\'])
@@ -59,7 +61,7 @@ impl PathGlob {
     }
 
     fn matches(&self, view: &View, path: &[u8]) -> bool {
-        let is_match = |path: &[u8]| self.set.is_match(OsStr::from_bytes(path::without_slash(path)));
+        let is_match = |path: &[u8]| self.set.is_match(path::without_slash(path).to_path_lossy());
         let root_prefix = view.scope.root().prefix().as_bytes();
         if !self.has_slash {
             return is_match(path::name(path));

@@ -3,20 +3,12 @@
 use std::fmt;
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::FileExt;
 
-use crate::handle::{Folder, Kind, Stamp, Stat};
+use crate::handle::{Folder, Kind, Stamp, Stat, fill_at};
 
 pub struct OpenFile {
-    file: File,
+    pub(crate) file: File,
     stamp: Stamp,
-}
-
-impl AsFd for OpenFile {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.file.as_fd()
-    }
 }
 
 impl OpenFile {
@@ -38,16 +30,7 @@ impl OpenFile {
     /// which saves a system call a file and keeps a fast writer from holding a reader for ever.
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let wanted = self.stamp.size.saturating_sub(offset).min(buffer.len() as u64) as usize;
-        let mut filled = 0;
-        while filled < wanted {
-            match self.file.read_at(&mut buffer[filled..wanted], offset + filled as u64) {
-                Ok(0) => break,
-                Ok(count) => filled += count,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(filled)
+        fill_at(&self.file, &mut buffer[..wanted], offset)
     }
 
     /// The first `most` bytes, or all if there are fewer.

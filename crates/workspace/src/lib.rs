@@ -7,6 +7,7 @@
 mod deny;
 mod file;
 mod handle;
+pub mod host;
 mod ignoring;
 mod location;
 pub mod path;
@@ -14,11 +15,14 @@ mod resolve;
 mod root;
 pub mod text;
 mod walk;
+mod windows_names;
 mod workspace;
 
 pub use deny::temporary_name;
 pub use file::{OpenFile, Version, VersionKey};
-pub use handle::{Folder, Kind, Stamp, Stat};
+#[cfg(windows)]
+pub use handle::open_entry;
+pub use handle::{AsHandle, Folder, Kind, Stamp, Stat, fill_at};
 pub use ignoring::{Repository, changes_ignore_rules};
 pub use location::{Location, io_failure};
 pub use resolve::{LastLink, Resolved};

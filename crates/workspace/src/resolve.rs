@@ -1,7 +1,6 @@
 //! Follows a path's links by hand, so that each name on the way meets the deny rules.
 
 use std::io::ErrorKind;
-use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use paddock_core::{Code, Failure, Result};
@@ -9,8 +8,8 @@ use paddock_core::{Code, Failure, Result};
 use crate::deny::Denial;
 use crate::handle::{Folder, Kind, Stat};
 use crate::location::{Location, io_failure};
-use crate::path;
 use crate::root::Root;
+use crate::{host, path};
 
 /// The kernel's own limit.
 const MOST_LINKS: usize = 40;
@@ -52,6 +51,9 @@ pub(crate) fn resolve(
     let mut names = vec![asked.to_vec()];
     let stat = loop {
         let path = &names[names.len() - 1];
+        if let Some(fault) = host::fault_in_names(path) {
+            return Err(Code::InvalidArgument.because(format!("{shown} {fault}")));
+        }
         let link = match folder.stat(path) {
             Ok(stat) if stat.kind == Kind::Link && last_link == LastLink::Follow => &path[..],
             Ok(stat) => break Some(stat),
@@ -85,10 +87,10 @@ fn first_link<'a>(folder: &Folder, path: &'a [u8]) -> Option<&'a [u8]> {
 
 /// Where `target` leads from `link`, if that is inside the root.
 fn through_link(root: &Root, link: &[u8], target: &[u8]) -> Option<Vec<u8>> {
-    if target.starts_with(b"/") {
+    if host::is_absolute(target) {
         root.inside(target)
     } else {
-        root.inside(&[root.host_path().as_os_str().as_bytes(), b"/", path::parent(link), target].concat())
+        root.inside(&[&host::bytes(root.host_path())[..], b"/", path::parent(link), target].concat())
     }
 }
 

@@ -1,8 +1,6 @@
 //! One served folder: its id, its rules and its handle.
-#![expect(clippy::disallowed_methods, reason = "the operator's paths are resolved here")]
 
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,9 +10,9 @@ use parking_lot::RwLock;
 use crate::deny::{Denial, DenyRules, PROTECTED_PATHS, ProtectedRules};
 use crate::handle::{Folder, Kind, Stat};
 use crate::ignoring::Ignoring;
-use crate::path;
 use crate::resolve::{LastLink, resolve};
 use crate::workspace::{Policy, SetupError};
+use crate::{host, path};
 
 /// A root as the operator names it.
 #[derive(Clone, Debug, Default)]
@@ -56,7 +54,7 @@ impl Root {
         policy: &Policy,
     ) -> Result<Self, SetupError> {
         let real_path = real_path(&spec.path);
-        let real_bytes = real_path.as_os_str().as_bytes();
+        let real_bytes = &*host::bytes(&real_path);
         let own: Vec<_> = policy.own.iter().map(|own| self::real_path(own)).collect();
         let is_denied = DenyRules::default().check(&real_bytes[1..], true).is_some()
             || own.iter().any(|own| real_path.starts_with(own));
@@ -75,7 +73,7 @@ impl Root {
                 .map_err(|name| SetupError::Unprotect(name.to_owned()))?,
             ignoring: Ignoring::default(),
         };
-        let own: Vec<_> = own.iter().filter_map(|own| root.inside(own.as_os_str().as_bytes())).collect();
+        let own: Vec<_> = own.iter().filter_map(|own| root.inside(&host::bytes(own))).collect();
         let revealed: Vec<_> = policy.reveal.iter().filter_map(|asked| root.revealed_path(asked)).collect();
         root.deny =
             DenyRules::new(path::name(real_bytes), &root.localise(&policy.deny), &own, revealed.clone())
@@ -178,7 +176,7 @@ impl Root {
             return Ok(folder.clone());
         }
         let folder = Arc::new(Folder::open_host_path(&self.real_path)?);
-        if std::fs::canonicalize(&self.real_path)? != self.real_path {
+        if host::canonical(&self.real_path)? != self.real_path {
             return Err(io::Error::other("a link has taken its place since the server started"));
         }
         *self.handle.write() = Some((folder.clone(), Stat::of_handle(&*folder)?));
@@ -189,24 +187,30 @@ impl Root {
     pub fn inside(&self, absolute: &[u8]) -> Option<Vec<u8>> {
         let absolute = path::normalise(absolute)?;
         [&self.real_path, &self.spec.path].into_iter().find_map(|spelling| {
-            let spelling = path::normalise(spelling.as_os_str().as_bytes())?;
-            path::beneath(&absolute, &spelling).map(<[u8]>::to_vec)
+            let spelling = path::normalise(&host::bytes(spelling))?;
+            host::beneath(&absolute, &spelling).map(<[u8]>::to_vec)
         })
     }
 
     fn revealed_path(&self, asked: &str) -> Option<Vec<u8>> {
-        if asked.starts_with('/') {
-            self.inside(asked.as_bytes())
+        let asked = host::bytes(Path::new(asked));
+        if host::is_absolute(&asked) {
+            self.inside(&asked)
         } else {
-            path::normalise(asked.strip_prefix(&self.prefix)?.as_bytes())
+            path::normalise(asked.strip_prefix(self.prefix.as_bytes())?)
         }
     }
 
     /// Adds, for each pattern that begins with this root's id or host path, the same pattern from the root.
     fn localise(&self, patterns: &[String]) -> Vec<String> {
+        // On Windows a backslash is a separator, and a deny rule that took it for an escape would match nothing.
+        let with_slashes = |pattern| String::from_utf8_lossy(&host::bytes(Path::new(pattern))).into_owned();
+        let patterns: Vec<_> = patterns.iter().map(with_slashes).collect();
         let anchored = patterns.iter().filter_map(|pattern| {
             let local = match pattern.strip_prefix(&self.prefix) {
-                _ if pattern.starts_with('/') => String::from_utf8(self.inside(pattern.as_bytes())?).ok()?,
+                _ if host::is_absolute(pattern.as_bytes()) => {
+                    String::from_utf8(self.inside(pattern.as_bytes())?).ok()?
+                }
                 Some(rest) if !self.prefix.is_empty() => rest.to_owned(),
                 _ => return None,
             };
@@ -218,7 +222,7 @@ impl Root {
 
 /// Resolves links in as much of `path` as exists.
 pub(crate) fn real_path(path: &Path) -> PathBuf {
-    match (std::fs::canonicalize(path), path.parent(), path.file_name()) {
+    match (host::canonical(path), path.parent(), path.file_name()) {
         (Ok(real), ..) => real,
         (Err(_), Some(parent), Some(name)) => real_path(parent).join(name),
         (Err(_), ..) => path.to_owned(),

@@ -8,9 +8,9 @@ use paddock_core::{Code, Failure, Result};
 
 use crate::file::VersionKey;
 use crate::location::Location;
-use crate::path;
 use crate::resolve::{LastLink, Resolved, resolve};
 use crate::root::{Root, RootSpec, real_path};
+use crate::{host, path};
 
 const MOST_ROOTS: usize = 64;
 const LONGEST_PATH: usize = 4096;
@@ -126,7 +126,7 @@ impl Workspace {
     }
 
     fn split(&self, asked: &str) -> Result<(&Arc<Root>, Vec<u8>)> {
-        let bytes = path::unescape(asked);
+        let bytes = host::asked_path(asked);
         if bytes.len() > LONGEST_PATH || bytes.contains(&0) {
             let message = format!("a path has at most {LONGEST_PATH} bytes and no NUL. Check the path.");
             return Err(Code::InvalidArgument.because(message));
@@ -136,7 +136,7 @@ impl Workspace {
             Code::OutsideRoot
                 .because(format!("the path is outside the served roots. {}", self.how_to_spell()))
         };
-        if bytes.starts_with(b"/") {
+        if host::is_absolute(&bytes) {
             let holders = self.roots.iter().filter_map(|root| Some((root, root.inside(&bytes)?)));
             return holders.min_by_key(|(_, path)| path.len()).ok_or_else(outside);
         }

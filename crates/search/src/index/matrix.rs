@@ -5,7 +5,6 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use multiversion::multiversion;
@@ -92,7 +91,7 @@ impl Matrix {
     pub fn read_row<'a>(&self, file: &File, row: usize, page: &'a mut Vec<u64>) -> Option<&'a [u64]> {
         page.resize(self.page_words(), 0);
         let offset = self.offset + (row / self.rows_per_page() * page.len() * 8) as u64;
-        file.read_exact_at(cast_slice_mut(page), offset).ok()?;
+        super::read_exact_at(file, cast_slice_mut(page), offset)?;
         let (stored, rows) = page.split_last()?;
         (*stored == checksum(rows, offset))
             .then(|| &rows[row % self.rows_per_page() * self.words()..][..self.words()])

@@ -23,3 +23,8 @@ pub use self::coverage::Coverage;
 pub use self::folder::IndexFolder;
 pub use self::plan::Plan;
 pub use self::writer::Priority;
+
+/// `None` if the file is cut short or cannot be read.
+fn read_exact_at(file: &std::fs::File, buffer: &mut [u8], offset: u64) -> Option<()> {
+    (paddock_workspace::fill_at(file, buffer, offset).ok()? == buffer.len()).then_some(())
+}

@@ -6,7 +6,6 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
@@ -128,11 +127,11 @@ impl Segment {
         fn read_before<T: Pod>(file: &File, end: &mut u64, count: u32) -> Option<Vec<T>> {
             *end = end.checked_sub(u64::from(count) * size_of::<T>() as u64)?;
             let mut records = vec![T::zeroed(); count as usize];
-            file.read_exact_at(cast_slice_mut(&mut records), *end).ok().map(|()| records)
+            super::read_exact_at(file, cast_slice_mut(&mut records), *end).map(|()| records)
         }
         let mut end = file.metadata().ok()?.len().checked_sub(size_of::<Footer>() as u64)?;
         let mut footer = Footer::zeroed();
-        file.read_exact_at(bytes_of_mut(&mut footer), end).ok()?;
+        super::read_exact_at(&file, bytes_of_mut(&mut footer), end)?;
         let tables = Tables {
             secrets: read_before(&file, &mut end, footer.counts[3])?,
             blocks: read_before(&file, &mut end, footer.counts[2])?,

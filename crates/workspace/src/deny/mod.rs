@@ -3,14 +3,12 @@
 mod built_in;
 mod protected;
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-
 use bstr::ByteSlice;
 use globset::{GlobBuilder, GlobSet};
 
 pub use self::built_in::temporary_name;
 pub use self::protected::{PROTECTED_PATHS, ProtectedRules};
+use crate::host::fold;
 use crate::path;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -85,13 +83,8 @@ impl DenyRules {
         } else if self.own.iter().any(|own| own == folded) {
             Some(Denial::Own)
         } else {
-            let by_operator = !self.operator.is_empty() && self.operator.is_match(OsStr::from_bytes(folded));
+            let by_operator = !self.operator.is_empty() && self.operator.is_match(folded.to_path_lossy());
             (by_operator || built_in::denies(parent, name, is_folder)).then_some(Denial::Rule)
         }
     }
-}
-
-/// Through upper case, so that `ſ` and the Kelvin sign meet the letters that case-blind file systems take them for.
-fn fold(path: &[u8]) -> Vec<u8> {
-    if path.is_ascii() { path.to_ascii_lowercase() } else { path.to_uppercase().to_lowercase() }
 }

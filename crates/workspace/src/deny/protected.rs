@@ -2,8 +2,8 @@
 
 use bstr::ByteSlice;
 
-use super::fold;
 use crate::handle::Kind;
+use crate::host::fold;
 use crate::path;
 
 /// Protected at any depth, with all beneath them. So is any other `.claude/settings*.json`.

@@ -1,10 +1,9 @@
 //! One ignore file, chained to those above it.
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
 
@@ -44,7 +43,7 @@ pub(super) fn is_ignored_by(chain: &Option<Arc<Layer>>, path: &[u8], is_folder: 
 }
 
 pub(super) fn verdict(matcher: &Gitignore, path: &[u8], is_folder: bool) -> Option<bool> {
-    let matched = matcher.matched(OsStr::from_bytes(path), is_folder);
+    let matched = matcher.matched(path.to_path_lossy(), is_folder);
     (!matched.is_none()).then(|| matched.is_ignore())
 }
 

@@ -1,8 +1,6 @@
 //! The part of git's ignore rules that lives outside the walked folders, where no watcher sees it change.
 #![expect(clippy::disallowed_methods, reason = "git's own files may lie above the root")]
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,7 +10,7 @@ use parking_lot::Mutex;
 use super::layer::{self, Layer, Matchers};
 use super::tracked::TrackedPaths;
 use crate::handle::{Kind, Stamp, Stat};
-use crate::path;
+use crate::{host, path};
 
 pub struct Repository {
     work_tree: PathBuf,
@@ -30,7 +28,7 @@ pub struct Repository {
 impl Repository {
     /// The top of the repository that the folder `path` starts or, for the root itself, lies in.
     pub(super) fn work_tree_of(root: &Path, path: &[u8]) -> Option<PathBuf> {
-        let folder = root.join(OsStr::from_bytes(path::without_slash(path)));
+        let folder = root.join(path::without_slash(path).to_path_lossy());
         folder.ancestors().find(|top| Stat::of_host_path(&top.join(".git")).is_ok()).map(Path::to_owned)
     }
 
@@ -46,15 +44,15 @@ impl Repository {
         };
         // Worktrees and submodules have a file that names their git folder, which may name a shared one.
         let git_folder = match read(work_tree.join(".git")) {
-            Some(pointer) => work_tree
-                .join(OsStr::from_bytes(pointer.trim().strip_prefix(b"gitdir: ").unwrap_or_default())),
+            Some(pointer) => {
+                work_tree.join(pointer.trim().strip_prefix(b"gitdir: ").unwrap_or_default().to_path_lossy())
+            }
             None => work_tree.join(".git"),
         };
         let shared =
-            git_folder.join(OsStr::from_bytes(read(git_folder.join("commondir")).unwrap_or_default().trim()));
-        let lead = root
-            .strip_prefix(&work_tree)
-            .map_or(Vec::new(), |way| path::with_slash(way.as_os_str().as_bytes()));
+            git_folder.join(read(git_folder.join("commondir")).unwrap_or_default().trim().to_path_lossy());
+        let lead =
+            root.strip_prefix(&work_tree).map_or(Vec::new(), |way| path::with_slash(&host::bytes(way)));
 
         // Each file, weakest first, with the length of its folder's path in the repository.
         let excludes =
@@ -62,7 +60,7 @@ impl Repository {
         let above_root = (!lead.is_empty()).then_some(&b""[..]).into_iter().chain(path::ancestors(&lead));
         let files = excludes.map(|file| (file, 0)).chain(
             above_root
-                .map(|folder| (work_tree.join(OsStr::from_bytes(folder)).join(".gitignore"), folder.len())),
+                .map(|folder| (work_tree.join(folder.to_path_lossy()).join(".gitignore"), folder.len())),
         );
         let (mut outer_rules, mut from_top) = (None, Vec::new());
         for (file, depth) in files {

@@ -1,61 +1,22 @@
-//! Every system call that writes. A port to another platform replaces this file.
-//!
-//! Each call names one entry of a folder that is already open, so no link can lead it elsewhere.
+//! Writing on Linux and macOS.
 #![expect(clippy::disallowed_methods, reason = "this module is the gateway that writes in a root")]
 
 use std::fs::{File, TryLockError};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::path::Path;
-use std::sync::Arc;
 
-use paddock_workspace::{Folder, Kind, OpenFile, Stat, path};
+use paddock_workspace::{Folder, Stat};
 use rustix::fs::{self, Access, AtFlags, Gid, Mode, OFlags, RenameFlags, Uid, XattrFlags};
 use rustix::io::Errno;
+
+use super::Spot;
 
 /// Up to this many files and folders are synced one by one. For more, one sync of their file system is cheaper.
 const MOST_SYNCED_SINGLY: usize = 16;
 /// The most that Linux allows for a list of extended attributes, and for a value.
 const LARGEST_ATTRIBUTE: usize = 64 << 10;
 
-/// A name in an open folder. There may be nothing of that name.
-#[derive(Clone)]
-pub struct Spot {
-    pub folder: Arc<Folder>,
-    pub name: Vec<u8>,
-}
-
 impl Spot {
-    pub fn new(folder: &Arc<Folder>, name: impl Into<Vec<u8>>) -> Self {
-        Self { folder: folder.clone(), name: name.into() }
-    }
-
-    /// Opens the folders on the way to `path`, refusing links.
-    pub fn beneath(top: &Arc<Folder>, path: &[u8]) -> io::Result<Self> {
-        let folder = match path::parent(path) {
-            b"" => top.clone(),
-            parent => Arc::new(top.open_folder(parent)?),
-        };
-        Ok(Self::new(&folder, if path.is_empty() { b"." } else { path::name(path) }))
-    }
-
-    /// The path, from this spot's folder, of `inner` in the tree at this spot.
-    pub fn path_of(&self, inner: &[u8]) -> Vec<u8> {
-        crate::tree::join(&self.name, inner)
-    }
-
-    pub fn stat(&self) -> io::Result<Option<Stat>> {
-        absent_as_none(self.folder.stat(&self.name))
-    }
-
-    pub fn open_file(&self) -> io::Result<OpenFile> {
-        OpenFile::open(&self.folder, &self.name)
-    }
-
-    pub fn open_folder(&self) -> io::Result<Arc<Folder>> {
-        self.folder.open_folder(&self.name).map(Arc::new)
-    }
-
     pub fn is_writable(&self) -> bool {
         fs::accessat(&self.folder, &self.name, Access::WRITE_OK, AtFlags::empty()).is_ok()
     }
@@ -97,18 +58,9 @@ impl Spot {
         Ok(fs::unlinkat(&self.folder, &self.name, AtFlags::REMOVEDIR)?)
     }
 
-    /// Removes whatever is here, with all that it holds.
-    pub fn remove(&self) -> io::Result<()> {
-        let Some(stat) = self.stat()? else { return Ok(()) };
-        if stat.kind != Kind::Folder {
-            return Ok(fs::unlinkat(&self.folder, &self.name, AtFlags::empty())?);
-        }
-        let folder = self.open_folder()?;
-        if stat.mode & 0o700 != 0o700 {
-            set_mode(&folder, 0o700)?;
-        }
-        folder.children()?.into_iter().try_for_each(|(name, _)| Self::new(&folder, name).remove())?;
-        self.remove_empty_folder()
+    /// A link too.
+    pub(super) fn remove_file(&self) -> io::Result<()> {
+        Ok(fs::unlinkat(&self.folder, &self.name, AtFlags::empty())?)
     }
 
     /// `None` means now.
@@ -120,20 +72,6 @@ impl Spot {
             });
         let times = fs::Timestamps { last_access: time, last_modification: time };
         Ok(fs::utimensat(&self.folder, &self.name, &times, AtFlags::SYMLINK_NOFOLLOW)?)
-    }
-}
-
-/// For Paddock's own folders, which the operator's settings name.
-pub fn open_host_folder(path: &Path) -> io::Result<Arc<Folder>> {
-    Ok(Arc::new(fs::open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?.into()))
-}
-
-pub fn absent_as_none<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
-            Ok(None)
-        }
-        result => result.map(Some),
     }
 }
 
@@ -223,6 +161,11 @@ impl SyncBatch {
 }
 
 pub fn sync(handle: impl AsFd) -> io::Result<()> {
+    // There fsync stops at the drive's cache. Not every file system offers more.
+    #[cfg(target_os = "macos")]
+    if fs::fcntl_fullfsync(&handle).is_ok() {
+        return Ok(());
+    }
     match fs::fsync(handle) {
         // Some network file systems have no such thing for a folder.
         Err(Errno::INVAL) => Ok(()),

@@ -1,23 +1,21 @@
-//! The system calls beneath a root. Nothing here follows a link or leaves the folder it starts from.
+//! Handles on Linux and macOS.
 
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+pub use std::os::fd::{AsFd as AsHandle, OwnedFd as OwnedHandle};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
 
+use super::{Folder, Kind, Stamp, Stat};
+use crate::file::OpenFile;
 use crate::path;
 
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Kind {
-    File,
-    Folder,
-    Link,
-    /// A pipe, socket or device.
-    Special,
+pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    file.read_at(buffer, offset)
 }
 
 impl From<FileType> for Kind {
@@ -31,49 +29,14 @@ impl From<FileType> for Kind {
     }
 }
 
-/// What changes when a file does. Times are nanoseconds since the epoch.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
-pub struct Stamp {
-    pub inode: u64,
-    pub size: u64,
-    pub modified: i64,
-    pub changed: i64,
-    pub links: u32,
-}
-
-impl Stamp {
-    /// File systems keep time in steps of up to two seconds, so a second write within this long of the
-    /// first may leave the stamp as it was.
-    pub const SETTLING_TIME: Duration = Duration::from_millis(2050);
-
-    /// Whether any write after `moment` is sure to change this stamp.
-    pub fn is_settled_at(&self, moment: SystemTime) -> bool {
-        SystemTime::UNIX_EPOCH + Duration::from_nanos(self.changed.max(0) as u64) + Self::SETTLING_TIME
-            <= moment
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Stat {
-    pub kind: Kind,
-    pub stamp: Stamp,
-    pub device: u64,
-    /// Permission bits.
-    pub mode: u32,
-}
-
 impl Stat {
     /// Follows links: for paths that the operator or git names, never for a caller's.
-    pub(crate) fn of_host_path(path: &Path) -> io::Result<Self> {
+    pub fn of_host_path(path: &Path) -> io::Result<Self> {
         Ok(fs::stat(path)?.into())
     }
 
     pub fn of_handle(handle: impl AsFd) -> io::Result<Self> {
         Ok(fs::fstat(handle)?.into())
-    }
-
-    pub fn is_same_object(&self, other: &Self) -> bool {
-        (self.device, self.stamp.inode) == (other.device, other.stamp.inode)
     }
 }
 
@@ -97,9 +60,11 @@ impl From<fs::Stat> for Stat {
     }
 }
 
-/// An open folder. Holding one is the authority to read beneath it.
-#[derive(Debug)]
-pub struct Folder(OwnedFd);
+impl AsFd for OpenFile {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
+    }
+}
 
 impl AsFd for Folder {
     fn as_fd(&self) -> BorrowedFd<'_> {
@@ -107,14 +72,9 @@ impl AsFd for Folder {
     }
 }
 
-impl From<OwnedFd> for Folder {
-    fn from(handle: OwnedFd) -> Self {
-        Self(handle)
-    }
-}
-
 impl Folder {
-    pub(crate) fn open_host_path(path: &Path) -> io::Result<Self> {
+    /// Follows links: for folders that the operator names, never for a caller's.
+    pub fn open_host_path(path: &Path) -> io::Result<Self> {
         Ok(Self(fs::open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?))
     }
 
@@ -150,14 +110,6 @@ impl Folder {
             children.push((name.to_vec(), kind));
         }
         Ok(children)
-    }
-
-    fn in_parent<T>(&self, path: &[u8], act: impl FnOnce(&Self, &[u8]) -> io::Result<T>) -> io::Result<T> {
-        match (path::parent(path), path::name(path)) {
-            (b"", b"") => act(self, b"."),
-            (b"", name) => act(self, name),
-            (parent, name) => act(&self.open_folder(parent)?, name),
-        }
     }
 
     fn open(&self, path: &[u8], flags: OFlags) -> io::Result<OwnedFd> {

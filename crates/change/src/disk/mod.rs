@@ -1,0 +1,82 @@
+//! Every system call that writes. `unix.rs` and `windows.rs` each give [`Spot`] the same methods.
+//!
+//! Each call names one entry of a folder that is already open, so no link can lead it elsewhere.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use paddock_workspace::{Folder, Kind, OpenFile, Stat, path};
+
+pub use self::system::{Lock, SyncBatch, can_rename_between, inherit, set_mode, sync};
+
+/// A name in an open folder. There may be nothing of that name.
+#[derive(Clone)]
+pub struct Spot {
+    pub folder: Arc<Folder>,
+    pub name: Vec<u8>,
+}
+
+impl Spot {
+    pub fn new(folder: &Arc<Folder>, name: impl Into<Vec<u8>>) -> Self {
+        Self { folder: folder.clone(), name: name.into() }
+    }
+
+    /// Opens the folders on the way to `path`, refusing links.
+    pub fn beneath(top: &Arc<Folder>, path: &[u8]) -> io::Result<Self> {
+        let folder = match path::parent(path) {
+            b"" => top.clone(),
+            parent => Arc::new(top.open_folder(parent)?),
+        };
+        Ok(Self::new(&folder, if path.is_empty() { b"." } else { path::name(path) }))
+    }
+
+    /// The path, from this spot's folder, of `inner` in the tree at this spot.
+    pub fn path_of(&self, inner: &[u8]) -> Vec<u8> {
+        crate::tree::join(&self.name, inner)
+    }
+
+    pub fn stat(&self) -> io::Result<Option<Stat>> {
+        absent_as_none(self.folder.stat(&self.name))
+    }
+
+    pub fn open_file(&self) -> io::Result<OpenFile> {
+        OpenFile::open(&self.folder, &self.name)
+    }
+
+    pub fn open_folder(&self) -> io::Result<Arc<Folder>> {
+        self.folder.open_folder(&self.name).map(Arc::new)
+    }
+
+    /// Removes whatever is here, with all that it holds.
+    pub fn remove(&self) -> io::Result<()> {
+        let Some(stat) = self.stat()? else { return Ok(()) };
+        if stat.kind != Kind::Folder {
+            return self.remove_file();
+        }
+        let folder = self.open_folder()?;
+        if stat.mode & 0o700 != 0o700 {
+            set_mode(&folder, 0o700)?;
+        }
+        folder.children()?.into_iter().try_for_each(|(name, _)| Self::new(&folder, name).remove())?;
+        self.remove_empty_folder()
+    }
+}
+
+/// For Paddock's own folders, which the operator's settings name.
+pub fn open_host_folder(path: &Path) -> io::Result<Arc<Folder>> {
+    Folder::open_host_path(path).map(Arc::new)
+}
+
+pub fn absent_as_none<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        result => result.map(Some),
+    }
+}

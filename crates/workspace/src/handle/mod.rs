@@ -1,0 +1,96 @@
+//! The system calls beneath a root. Nothing here follows a link or leaves the folder it starts from.
+//!
+//! What every system shares is here. `unix.rs` and `windows.rs` each give [`Folder`] and [`Stat`] the same methods.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+use std::fs::File;
+use std::io;
+use std::time::{Duration, SystemTime};
+
+pub use self::system::AsHandle;
+#[cfg(windows)]
+pub use self::system::open_entry;
+use crate::path;
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Kind {
+    File,
+    Folder,
+    Link,
+    /// A pipe, socket or device.
+    Special,
+}
+
+/// What changes when a file does. Times are nanoseconds since the epoch.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub struct Stamp {
+    pub inode: u64,
+    pub size: u64,
+    pub modified: i64,
+    pub changed: i64,
+    pub links: u32,
+}
+
+impl Stamp {
+    /// File systems keep time in steps of up to two seconds, so a second write within this long of the
+    /// first may leave the stamp as it was.
+    pub const SETTLING_TIME: Duration = Duration::from_millis(2050);
+
+    /// Whether any write after `moment` is sure to change this stamp.
+    pub fn is_settled_at(&self, moment: SystemTime) -> bool {
+        SystemTime::UNIX_EPOCH + Duration::from_nanos(self.changed.max(0) as u64) + Self::SETTLING_TIME
+            <= moment
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Stat {
+    pub kind: Kind,
+    pub stamp: Stamp,
+    pub device: u64,
+    /// Permission bits.
+    pub mode: u32,
+}
+
+impl Stat {
+    pub fn is_same_object(&self, other: &Self) -> bool {
+        (self.device, self.stamp.inode) == (other.device, other.stamp.inode)
+    }
+}
+
+/// An open folder. Holding one is the authority to read beneath it.
+#[derive(Debug)]
+pub struct Folder(system::OwnedHandle);
+
+impl From<system::OwnedHandle> for Folder {
+    fn from(handle: system::OwnedHandle) -> Self {
+        Self(handle)
+    }
+}
+
+impl Folder {
+    fn in_parent<T>(&self, path: &[u8], act: impl FnOnce(&Self, &[u8]) -> io::Result<T>) -> io::Result<T> {
+        match (path::parent(path), path::name(path)) {
+            (b"", b"") => act(self, b"."),
+            (b"", name) => act(self, name),
+            (parent, name) => act(&self.open_folder(parent)?, name),
+        }
+    }
+}
+
+/// Fills as much of `buffer` as the file has at `offset`. Several threads may read one file at once.
+pub fn fill_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        match system::read_at(file, &mut buffer[filled..], offset + filled as u64) {
+            Ok(0) => break,
+            Ok(count) => filled += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(filled)
+}
