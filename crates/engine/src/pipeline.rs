@@ -4,6 +4,7 @@
 use std::fmt;
 use std::num::NonZeroU32;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
@@ -17,6 +18,7 @@ use crate::audit::AuditLog;
 use crate::call::Call;
 use crate::client::Client;
 use crate::exit::{self, Reply, Verdict};
+use crate::metrics::Metrics;
 use crate::principal::Principal;
 use crate::profile::{Profile, Toolset, Toolsets};
 use crate::rate_limit::RateLimit;
@@ -62,6 +64,14 @@ impl Engine {
 
     pub fn tools(&self) -> &[RegisteredTool] {
         &self.registry.tools
+    }
+
+    /// Records calls from now on, even if no tool reports them.
+    pub fn start_metrics(&mut self) -> Arc<Metrics> {
+        if !self.tools().iter().any(|tool| tool.toolset == Toolset::Diagnostics) {
+            self.registry.metrics = Arc::new(Metrics::new(true));
+        }
+        self.registry.metrics()
     }
 
     /// Whether results carry their structured form.
@@ -174,6 +184,7 @@ impl Engine {
             Verdict::Done => "ok",
             Verdict::Malformed(code) | Verdict::Failed(code) => code.name(),
         };
+        self.registry.metrics.record(tool.name, reply.verdict != Verdict::Done, began);
         audit(tool.name, outcome);
         Ok(reply)
     }

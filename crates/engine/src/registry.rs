@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::arguments::conform;
 use crate::call::Call;
+use crate::metrics::Metrics;
 use crate::profile::{Toolset, Toolsets};
 use crate::schema;
 use crate::tool::{Budget, Effect, Render, Rendered, Tool};
@@ -41,6 +42,7 @@ impl RegisteredTool {
 
 pub struct Registry {
     active: Toolsets,
+    pub(crate) metrics: Arc<Metrics>,
     pub(crate) tools: Vec<RegisteredTool>,
     /// Tools outside the active toolsets, to explain why they cannot be called.
     pub(crate) inactive: Vec<(&'static str, Toolset)>,
@@ -48,7 +50,13 @@ pub struct Registry {
 
 impl Registry {
     pub fn new(active: Toolsets) -> Self {
-        Self { active, tools: Vec::new(), inactive: Vec::new() }
+        let metrics = Arc::new(Metrics::new(active.contains(Toolset::Diagnostics)));
+        Self { active, metrics, tools: Vec::new(), inactive: Vec::new() }
+    }
+
+    /// What the pipeline records of calls to these tools.
+    pub fn metrics(&self) -> Arc<Metrics> {
+        self.metrics.clone()
     }
 
     /// Tools are listed in the order in which they are added.

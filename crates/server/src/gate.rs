@@ -6,6 +6,7 @@ use http::request::Parts;
 use http::{Request, Response};
 use paddock_auth::{Auth, Identity, MOST_BODY_BYTES, RateLimit, Refusal, Scopes, bearer};
 use paddock_core::{Code, Result};
+use paddock_engine::metrics::Metrics;
 use paddock_engine::{Grant, Principal};
 use paddock_protocol::{Gate, Pace, Traffic, Verdict};
 use paddock_store::Store;
@@ -21,6 +22,7 @@ pub struct TokenGate {
     everyone: Option<Arc<Identity>>,
     limit: Arc<RateLimit>,
     store: Store,
+    metrics: Arc<Metrics>,
 }
 
 struct Bearer {
@@ -29,8 +31,8 @@ struct Bearer {
 }
 
 impl TokenGate {
-    pub fn new(auth: Auth, limit: RateLimit, store: Store) -> Self {
-        Self { auth, everyone: None, limit: Arc::new(limit), store }
+    pub fn new(auth: Auth, limit: RateLimit, store: Store, metrics: Arc<Metrics>) -> Self {
+        Self { auth, everyone: None, limit: Arc::new(limit), store, metrics }
     }
 
     /// Takes everyone for the person at this machine, and serves no OAuth route.
@@ -83,7 +85,7 @@ impl Gate<Principal> for TokenGate {
 
     fn metrics(&self, head: &Parts, caller: &Principal, traffic: &Traffic) -> Response<Vec<u8>> {
         match caller.has_scope(METRICS_SCOPE) {
-            true => prometheus::page(traffic),
+            true => prometheus::page(&self.metrics.report(), traffic),
             false => *self.refuse(&Refusal::InsufficientScope(Scopes::among([METRICS_SCOPE])), head),
         }
     }

@@ -4,13 +4,27 @@ use std::fmt::{Display, Write};
 
 use http::Response;
 use http::header::{CONTENT_TYPE, HeaderValue};
+use paddock_engine::metrics::{Report, ToolReport};
 use paddock_protocol::Traffic;
 
-pub fn page(traffic: &Traffic) -> Response<Vec<u8>> {
+pub fn page(report: &Report, traffic: &Traffic) -> Response<Vec<u8>> {
+    let by_tool = |value: fn(&ToolReport) -> u64| {
+        report.tools.iter().map(move |tool| (format!("{{tool=\"{}\"}}", tool.tool), value(tool)))
+    };
+    let durations = report.tools.iter().flat_map(|tool| {
+        [("0.5", tool.p50_us), ("0.95", tool.p95_us), ("0.99", tool.p99_us), ("1", tool.max_us)].map(
+            |(quantile, time)| {
+                (format!("{{tool=\"{}\",quantile=\"{quantile}\"}}", tool.tool), time as f64 / 1e6)
+            },
+        )
+    });
     let responses = traffic.responses().map(|(status, count)| (format!("{{status=\"{status}\"}}"), count));
     let one = |value: usize| [(String::new(), value)];
 
     let mut page = Page::default();
+    page.add("tool_calls_total", "counter", "Tool calls that have ended.", by_tool(|tool| tool.calls));
+    page.add("tool_errors_total", "counter", "Tool calls that failed.", by_tool(|tool| tool.errors));
+    page.add("tool_duration_seconds", "summary", "How long tool calls took.", durations);
     page.add("http_responses_total", "counter", "HTTP responses.", responses);
     page.add("http_connections", "gauge", "Open connections.", one(traffic.open_connections()));
     page.add("http_calls", "gauge", "Calls that are running or waiting to.", one(traffic.calls_under_way()));

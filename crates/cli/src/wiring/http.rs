@@ -28,7 +28,7 @@ pub fn serve(configuration: &Configuration, upkeep: Upkeep) -> Result<()> {
     if store.share_installation_key(&configuration.folders.state)? {
         tracing::warn!("this state folder now has the store's key, and its own is kept as key-v1.replaced");
     }
-    let parts = wiring::assemble(configuration, upkeep)?;
+    let mut parts = wiring::assemble(configuration, upkeep)?;
 
     let local = local_url(listener.address()?);
     let issuer = |url| OutsideIssuer { url, audience: settings.oauth_audience.clone(), fetch: plain_fetch() };
@@ -57,7 +57,12 @@ pub fn serve(configuration: &Configuration, upkeep: Upkeep) -> Result<()> {
     }
 
     let limit = NonZeroU32::new(settings.rate_limit.0 as u32).unwrap_or(NonZeroU32::MIN);
-    let gate = TokenGate::new(auth, RateLimit::new(store.clone(), limit), store.clone());
+    let gate = TokenGate::new(
+        auth,
+        RateLimit::new(store.clone(), limit),
+        store.clone(),
+        parts.engine.start_metrics(),
+    );
     let gate = if settings.no_auth { gate.without_tokens() } else { gate };
     let server = super::server(configuration, parts).redeeming_in(&store);
     listener

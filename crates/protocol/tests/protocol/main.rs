@@ -5,6 +5,7 @@ mod client;
 mod concurrency;
 mod faults;
 mod framing;
+mod http;
 mod offers;
 mod revisions;
 mod service;

@@ -42,7 +42,7 @@ impl Holds {
 }
 
 pub struct TestService {
-    tools: Vec<ToolListing>,
+    pub tools: Vec<ToolListing>,
     pub holds: Arc<Holds>,
 }
 
