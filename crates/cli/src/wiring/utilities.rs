@@ -1,10 +1,27 @@
-//! Hands the utilities tools their authority.
+//! Hands the utility and diagnostic tools one worker pool.
 
-pub fn register(
-    _registry: &mut paddock_engine::Registry,
-    _files: &std::sync::Arc<paddock_tools::read::Files>,
-    _configuration: &crate::settings::Configuration,
-) -> anyhow::Result<()> {
-    paddock_tools::utility::register(_registry);
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use paddock_engine::Registry;
+use paddock_engine::cache::Bounds;
+use paddock_engine::pool::Pool;
+use paddock_tools::read::Files;
+
+use crate::settings::Configuration;
+
+const RESULT_CACHE_BYTES: usize = 64 << 20;
+
+pub fn register(registry: &mut Registry, _files: &Arc<Files>, configuration: &Configuration) -> Result<()> {
+    let settings = &configuration.settings;
+    let pool = Arc::new(Pool::new(settings.worker_count.map(|count| count.0)));
+    let results = Bounds {
+        bytes: RESULT_CACHE_BYTES,
+        entries: settings.cache_max_entries.0,
+        age: Duration::from_millis(settings.cache_ttl_ms.0 as u64),
+    };
+    paddock_tools::utility::register(registry, &pool);
+    paddock_tools::diagnostics::register(registry, &pool, results);
     Ok(())
 }

@@ -1,0 +1,41 @@
+use paddock_core::{Result, counted};
+use paddock_engine::metrics::Metrics;
+use paddock_engine::{Call, Effect, Render, Rendered, Tool, Toolset};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub struct ResetCache;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {}
+
+#[derive(JsonSchema, Serialize)]
+pub struct Output {
+    dropped_entries: u64,
+}
+
+impl Tool for ResetCache {
+    const NAME: &'static str = "reset_cache";
+    const DESCRIPTION: &'static str =
+        "Empties the in-memory caches and zeroes their counts. The search index is kept.";
+    const TOOLSET: Toolset = Toolset::Admin;
+    const EFFECT: Effect = super::RESETS;
+    type Needs = Metrics;
+    type Input = Input;
+    type Output = Output;
+
+    fn run(metrics: &Metrics, _input: Input, _call: &Call) -> Result<Output> {
+        let mut dropped_entries = 0;
+        for (_, cache) in metrics.caches() {
+            dropped_entries += cache.stats().entries;
+            cache.reset();
+        }
+        Ok(Output { dropped_entries })
+    }
+}
+
+impl Render for Output {
+    fn render(self) -> Rendered {
+        Rendered::summary(format!("dropped {}", counted(self.dropped_entries, "entry")))
+    }
+}

@@ -1,0 +1,137 @@
+use std::fmt::Write;
+use std::time::Duration;
+
+use paddock_compute::html;
+use paddock_core::{Code, Failure, Result, byte_size};
+use paddock_engine::{Budget, Call, Effect, NextCall, Render, Rendered, Tool, Toolset};
+use paddock_net::Allowance;
+use paddock_screen::{Syntax, redact};
+use paddock_workspace::text::Position;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::pager::page;
+use super::{Web, origin, text_of};
+
+pub struct FetchUrl;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
+    url: String,
+    /// HTML as it is, not as Markdown
+    #[serde(default)]
+    raw: bool,
+    /// From 1; negative counts from the end
+    start_line: Option<i64>,
+    #[schemars(range(min = 1))]
+    start_column: Option<u64>,
+    /// The most to download
+    #[schemars(range(min = 1, max = 5 << 20))]
+    max_bytes: Option<usize>,
+    #[schemars(range(min = 1, max = 30_000))]
+    timeout_ms: Option<u64>,
+}
+
+#[derive(JsonSchema, Serialize)]
+pub struct Output {
+    /// Where the redirects ended.
+    url: String,
+    redirects: usize,
+    status: u16,
+    media_type: Option<String>,
+    is_markdown: bool,
+    is_revalidated: bool,
+    /// The download stopped after this many bytes.
+    cut_at_bytes: Option<usize>,
+    start_line: i64,
+    start_column: u64,
+    end_line: i64,
+    total_lines: i64,
+    text: String,
+    next: Option<NextCall>,
+}
+
+impl Tool for FetchUrl {
+    const NAME: &'static str = "fetch_url";
+    const DESCRIPTION: &'static str = "Gets a public web page or text file. HTML comes back as Markdown.";
+    const TOOLSET: Toolset = Toolset::Network;
+    const EFFECT: Effect = super::FETCHES;
+    const BUDGET: Budget = Budget::Reading;
+    const MOST_ARGUMENT_BYTES: usize = super::MOST_ARGUMENT_BYTES;
+    type Needs = Web;
+    type Input = Input;
+    type Output = Output;
+
+    fn run(web: &Web, input: Input, call: &Call) -> Result<Output> {
+        let allowance = Allowance {
+            bytes: web.allowance.bytes.min(input.max_bytes.unwrap_or(usize::MAX)),
+            time: web.allowance.time.min(input.timeout_ms.map_or(Duration::MAX, Duration::from_millis)),
+        };
+        // The client, not the call: a fetch has its own timeout in place of the deadline.
+        let fetched = web.fetcher.get(&input.url, allowance, call.client())?;
+        let content = &fetched.content;
+        if !(200..300).contains(&fetched.status) {
+            return Err(unsuccessful(fetched.status));
+        }
+        let text = text_of(content).ok_or_else(|| {
+            let kind = content.media_type.as_deref().unwrap_or("of no stated type");
+            Code::BinaryFile.because(format!("the reply ({kind}) is not text. url_metadata gives its size."))
+        })?;
+        let is_markdown = content.is_html() && !input.raw;
+        let text = if is_markdown { html::to_markdown(&text, &fetched.url) } else { text };
+        let start = Position { line: input.start_line.unwrap_or(1), column: input.start_column.unwrap_or(1) };
+        let page = page(&redact(&text, Syntax::Text), start, call.room())?;
+        let next = page.next.map(|next| {
+            call.again_with(
+                json!({"start_line": next.line, "start_column": (next.column > 1).then_some(next.column)}),
+            )
+        });
+        Ok(Output {
+            redirects: fetched.redirects,
+            status: fetched.status,
+            media_type: content.media_type.clone(),
+            is_markdown,
+            is_revalidated: fetched.is_revalidated,
+            cut_at_bytes: content.is_cut.then_some(allowance.bytes),
+            start_line: page.start.line,
+            start_column: page.start.column,
+            end_line: page.end_line,
+            total_lines: page.total_lines,
+            text: page.text,
+            next,
+            url: fetched.url,
+        })
+    }
+}
+
+fn unsuccessful(status: u16) -> Failure {
+    let advice = match status {
+        404 | 410 => "There is no such page. Check the URL.",
+        401 | 403 => "It needs a login or refuses programs. Use another source.",
+        429 | 500.. => "Try again later, or use another source.",
+        _ => "Check the URL, or use another source.",
+    };
+    Code::FetchFailed.because(format!("the server answered with status {status}. {advice}"))
+}
+
+impl Render for Output {
+    fn render(self) -> Rendered {
+        let mut summary = match self.total_lines {
+            0 if self.is_markdown => "no text without its scripts (raw shows the HTML)".to_owned(),
+            0 => "no text".to_owned(),
+            total => format!("lines {}-{} of {total}", self.start_line, self.end_line),
+        };
+        let notes = [
+            (self.start_column > 1).then(|| format!("from column {}", self.start_column)),
+            if self.is_markdown { Some("HTML as Markdown".to_owned()) } else { self.media_type },
+            (self.status != 200).then(|| format!("status {}", self.status)),
+            (self.redirects > 0).then(|| format!("redirected to {}", origin(&self.url))),
+            self.is_revalidated.then(|| "unchanged since it was cached".to_owned()),
+            self.cut_at_bytes
+                .map(|bytes| format!("cut short: only the first {} was fetched", byte_size(bytes as u64))),
+        ];
+        notes.iter().flatten().for_each(|note| _ = write!(summary, ", {note}"));
+        Rendered::summary(summary).untrusted(self.text).next(self.next)
+    }
+}

@@ -1,0 +1,45 @@
+use paddock_core::Result;
+use paddock_engine::{Call, Effect, Render, Rendered, Tool, Toolset};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::digest::{Algorithm, Hasher};
+
+pub struct HashText;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
+    text: String,
+    /// sha256 if absent
+    algorithm: Option<Algorithm>,
+}
+
+#[derive(JsonSchema, Serialize)]
+pub struct Output {
+    algorithm: Algorithm,
+    digest: String,
+}
+
+impl Tool for HashText {
+    const NAME: &'static str = "hash_text";
+    const DESCRIPTION: &'static str = "Gives the hex digest of a text's UTF-8 bytes.";
+    const TOOLSET: Toolset = Toolset::Utility;
+    const EFFECT: Effect = Effect::READS;
+    const MOST_ARGUMENT_BYTES: usize = super::MOST_TEXT_BYTES;
+    type Needs = ();
+    type Input = Input;
+    type Output = Output;
+
+    fn run((): &(), input: Input, _call: &Call) -> Result<Output> {
+        let algorithm = input.algorithm.unwrap_or(Algorithm::Sha256);
+        let mut hasher = Hasher::new(algorithm);
+        hasher.update(input.text.as_bytes());
+        Ok(Output { algorithm, digest: hasher.into_hex() })
+    }
+}
+
+impl Render for Output {
+    fn render(self) -> Rendered {
+        Rendered::summary(format!("{} {}", self.algorithm, self.digest))
+    }
+}

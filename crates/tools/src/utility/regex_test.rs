@@ -1,0 +1,77 @@
+use std::fmt::Write;
+
+use paddock_compute::Stopwatch;
+use paddock_compute::pattern::{Match, Pattern};
+use paddock_core::Result;
+use paddock_engine::pool::Pool;
+use paddock_engine::{Call, Effect, Render, Rendered, Tool, Toolset};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+const MOST_SHOWN: usize = 100;
+
+pub struct RegexTest;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Input {
+    pattern: String,
+    text: String,
+    /// Any of i, m, s, x, U
+    flags: Option<String>,
+}
+
+#[derive(JsonSchema, Serialize)]
+pub struct Output {
+    count: usize,
+    /// As many as fit.
+    matches: Vec<Match>,
+}
+
+impl Tool for RegexTest {
+    const NAME: &'static str = "regex_test";
+    const DESCRIPTION: &'static str = "Runs a regex on a text and lists the matches and their groups. Rust syntax: no look-around or backreferences.";
+    const TOOLSET: Toolset = Toolset::Utility;
+    const EFFECT: Effect = Effect::READS;
+    const MOST_ARGUMENT_BYTES: usize = super::MOST_TEXT_BYTES;
+    type Needs = Pool;
+    type Input = Input;
+    type Output = Output;
+
+    fn run(pool: &Pool, input: Input, call: &Call) -> Result<Output> {
+        pool.run(call, || {
+            let stopwatch = Stopwatch::start(call);
+            let pattern = Pattern::new(&input.pattern, input.flags.as_deref().unwrap_or_default())?;
+            let (mut matches, mut room) = (Vec::new(), call.room());
+            let count = pattern.find(&input.text, &stopwatch, |found| {
+                room = room.saturating_sub(line(&found).len());
+                if room > 0 || matches.is_empty() {
+                    matches.push(found);
+                }
+                room > 0 && matches.len() < MOST_SHOWN
+            })?;
+            Ok(Output { count, matches })
+        })
+    }
+}
+
+impl Render for Output {
+    fn render(self) -> Rendered {
+        let summary = match self.count {
+            0 => "no match".to_owned(),
+            1 => "1 match".to_owned(),
+            count if count == self.matches.len() => format!("{count} matches"),
+            count => format!("{count} matches, the first {} shown", self.matches.len()),
+        };
+        Rendered::summary(summary).untrusted(self.matches.iter().map(line).collect())
+    }
+}
+
+/// `4..11: "2024-05" year="2024" 2="05"`
+fn line(found: &Match) -> String {
+    let mut line = format!("{}..{}: {}", found.start, found.end, serde_json::json!(found.text));
+    found
+        .groups
+        .iter()
+        .for_each(|group| _ = write!(line, " {}={}", group.name, serde_json::json!(group.text)));
+    line + "\n"
+}
