@@ -19,15 +19,16 @@ impl Flags {
     }
 
     pub fn with_roots(mut self, roots: Vec<String>) -> Self {
-        self.add("root", roots);
+        if !roots.is_empty() {
+            self.add("root", roots);
+        }
         self
     }
 
+    /// A list that is given but empty stays given: an empty allow list allows nothing.
     fn add(&mut self, key: &'static str, items: Vec<String>) {
-        if !items.is_empty() {
-            let new = || Given { source: format!("--{}", key.replace('_', "-")), items: Vec::new() };
-            self.0.entry(key).or_insert_with(new).items.extend(items);
-        }
+        let new = || Given { source: format!("--{}", key.replace('_', "-")), items: Vec::new() };
+        self.0.entry(key).or_insert_with(new).items.extend(items);
     }
 }
 

@@ -148,8 +148,8 @@ fn the_operators_settings_reach_the_binary() {
     }
     client.ok("cache_stats", json!({})).assert_has("fetch: 0 of 128 entries, 0 B of 16.0 MiB");
 
-    let empty_lists = [command(&[]), command(&[])];
-    for (mut command, variable) in empty_lists.into_iter().zip([Some(""), Some("[]")]) {
+    let empty_lists = [command(&["--network-allow-host", ""]), command(&[]), command(&[])];
+    for (mut command, variable) in empty_lists.into_iter().zip([None, Some(""), Some("[]")]) {
         command.envs(variable.map(|list| ("MCP_NETWORK_ALLOW_HOST", list)));
         Client::start(&mut command).fails(
             "host_not_allowed",
