@@ -2,7 +2,7 @@
 # The corpora and peers that bench/run needs, one function each, all from package registries.
 # Sourced by bench/run, which sets $bench (this folder) and $work.
 
-all_steps=(linux small javascript tools xgrep rust_mcp_filesystem node_peers git_server)
+all_steps=(linux small javascript tools xgrep rust_mcp_filesystem node_peers git_server fetch_server)
 
 # Runs each named step unless it has finished before. An interrupted step starts over.
 prepare() {
@@ -96,4 +96,11 @@ prepare_node_peers() {
 prepare_git_server() {
     python3 -m venv --clear "$work/peers/python"
     "$work/peers/python/bin/pip" install --quiet mcp-server-git==2026.10.19
+}
+
+# The reference fetch server, with the Node packages that it would otherwise install at its first conversion.
+prepare_fetch_server() {
+    python3 -m venv --clear "$work/peers/fetch"
+    "$work/peers/fetch/bin/pip" install --quiet mcp-server-fetch==2026.10.24
+    (cd "$work"/peers/fetch/lib/*/site-packages/readabilipy/javascript && npm install --ignore-scripts)
 }
