@@ -139,7 +139,7 @@ fn no_tool_lets_out_a_secret_or_a_host_path() {
     let plant = || {
         project.write("settings.py", format!("port = 1\ntoken = \"{token}\"\n"));
         project.write("config.json", format!("{{\"a=\": \"{token}\"}}"));
-        project.write(".env", format!("NAME={marker}\n"));
+        project.write(".env", format!("API_KEY={marker}\n"));
         project.write("plain.txt", "a = 1\n");
     };
     plant();
