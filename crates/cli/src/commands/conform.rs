@@ -1,8 +1,101 @@
+use std::os::unix::net::UnixStream;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use paddock_conform::{HttpLink, Report, check, check_program, socket_link};
+use paddock_engine::Principal;
+use paddock_exec::Program;
+use paddock_protocol::{Dispatcher, Options, serve_streams};
+use paddock_search::Upkeep;
+use paddock_server::Server;
+
+use crate::settings::{Era, Flags};
+use crate::{terminal, wiring};
+
+const EXAMPLES: &str = "\
+With neither --stdio nor --http, Paddock checks itself in process, with the settings given.
+No listed tool is called. Exit 1 means that a check failed, and 2 that the server could not be reached.
+
+Examples:
+  paddock conform --root .
+  paddock conform --stdio 'node server.js'
+  paddock conform --http http://127.0.0.1:3000/mcp --token-variable MY_TOKEN";
+
 #[derive(clap::Args)]
-pub struct Conform {}
+#[command(after_help = EXAMPLES)]
+pub struct Conform {
+    /// Starts a server with this shell line, and checks it
+    #[arg(long, value_name = "CMD", conflicts_with_all = ["http", "token", "token_variable"])]
+    stdio: Option<String>,
+    /// Checks the server at this Streamable HTTP endpoint
+    #[arg(long, value_name = "URL")]
+    http: Option<String>,
+    /// A bearer token for --http
+    #[arg(long, requires = "http")]
+    token: Option<String>,
+    /// The variable that holds the token, which keeps it out of the list of processes
+    #[arg(long, value_name = "NAME", requires = "http", conflicts_with = "token")]
+    token_variable: Option<String>,
+    /// How long the server has for each answer
+    #[arg(long, value_name = "SECS", default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..=3600))]
+    timeout: u64,
+    /// Prints JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    flags: Flags,
+}
 
 impl Conform {
-    pub fn run(self, _before: crate::settings::Flags) -> anyhow::Result<std::process::ExitCode> {
-        anyhow::bail!("there is nothing to check")
+    pub fn run(self, before: Flags) -> Result<ExitCode> {
+        let timeout = Duration::from_secs(self.timeout);
+        let report = match (&self.stdio, &self.http) {
+            (Some(line), _) => check_program(shell(line)?, timeout).context("cannot check that command")?,
+            (_, Some(url)) => {
+                ensure!(
+                    url.starts_with("http://") || url.starts_with("https://"),
+                    "--http takes a whole URL, such as http://127.0.0.1:3000/mcp"
+                );
+                let token = self.token_variable.as_deref().map(variable).transpose()?.or(self.token);
+                check(&mut HttpLink::new(url, token.as_deref(), timeout)).context("cannot check that URL")?
+            }
+            (None, None) => check_in_process(before.followed_by(self.flags), timeout)?,
+        };
+        if self.json {
+            terminal::print(format_args!("{:#}", report.to_json()));
+        } else {
+            terminal::print(&report);
+        }
+        Ok(ExitCode::from(u8::from(report.has_failures())))
     }
+}
+
+fn check_in_process(flags: Flags, timeout: Duration) -> Result<Report> {
+    let configuration = super::configure(flags)?;
+    let (parts, settings) = (wiring::assemble(&configuration, Upkeep::None)?, &configuration.settings);
+    let workspace = parts.files.workspace.clone();
+    let key = workspace.version_key().0;
+    let server = Server::new(parts.engine, workspace, settings.workspace_max_resource_bytes.0 as u64, key);
+    let options = Options { modern_only: settings.protocol == Era::Modern, page_size: settings.page_size.0 };
+    let dispatcher = Dispatcher::new(server, options);
+    let (ours, input) = UnixStream::pair()?;
+    let output = input.try_clone()?;
+    std::thread::spawn(|| serve_streams(dispatcher, Principal::local(), input, output));
+    Ok(check(&mut socket_link(ours, timeout))?)
+}
+
+#[expect(clippy::disallowed_methods, reason = "the operator's command runs as their shell would run it")]
+fn shell(line: &str) -> Result<Program> {
+    Ok(Program {
+        path: "/bin/sh".into(),
+        arguments: vec!["-c".into(), line.into()],
+        folder: std::env::current_dir()?,
+        environment: std::env::vars_os().collect(),
+    })
+}
+
+#[expect(clippy::disallowed_methods, reason = "the operator names the variable, which is no setting")]
+fn variable(name: &str) -> Result<String> {
+    std::env::var(name).ok().with_context(|| format!("the variable {name} holds no token. Export it first"))
 }

@@ -1,0 +1,69 @@
+//! The negative controls: a sound server passes every check, and with any one fault it misses just that check.
+
+mod faults;
+#[path = "../../examples/fixture/service/mod.rs"]
+mod service;
+
+use std::collections::BTreeSet;
+use std::os::unix::net::UnixStream;
+use std::thread;
+use std::time::Duration;
+
+use faults::{Broken, FAULTS};
+use paddock_conform::{HttpLink, Level, Link, Report, Verdict, check, socket_link};
+use paddock_protocol::{Dispatcher, HttpOptions, Listener, Options, Ungated, serve_streams};
+use service::Fixture;
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Its tools take two pages.
+fn dispatcher() -> Dispatcher<Fixture> {
+    Dispatcher::new(Fixture::new(), Options { page_size: 16, ..Options::default() })
+}
+
+fn over_stdio() -> impl Link {
+    let (ours, theirs) = UnixStream::pair().unwrap();
+    thread::spawn(|| serve_streams(dispatcher(), (), theirs.try_clone().unwrap(), theirs));
+    socket_link(ours, TIMEOUT)
+}
+
+fn start_http() -> impl Fn() -> HttpLink + Sync {
+    let listener = Listener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/mcp", listener.address().unwrap());
+    thread::spawn(|| listener.serve(dispatcher(), Ungated(()), HttpOptions::default()));
+    move || HttpLink::new(&url, None, TIMEOUT)
+}
+
+fn assert_controls<L: Link>(connect: impl Fn() -> L + Sync) {
+    let sound = check(&mut connect()).unwrap();
+    assert!(sound.rows.iter().all(|row| row.verdict == Verdict::Pass), "{sound}");
+    // Side by side, since each run over stdio waits to see that a notification is not answered.
+    thread::scope(|scope| {
+        for row in &sound.rows {
+            scope.spawn(|| {
+                let report = check(&mut Broken::new(connect(), row.name)).unwrap();
+                let missed =
+                    report.rows.iter().filter(|row| matches!(row.verdict, Verdict::Fail | Verdict::Warn));
+                assert_eq!(missed.map(|row| row.name).collect::<Vec<_>>(), [row.name], "{report}");
+                assert_eq!(report.has_failures(), row.level == Level::Must);
+            });
+        }
+    });
+}
+
+#[test]
+fn over_stdio_each_fault_is_found_by_its_check_alone() {
+    assert_controls(over_stdio);
+}
+
+#[test]
+fn over_http_each_fault_is_found_by_its_check_alone() {
+    assert_controls(start_http());
+}
+
+#[test]
+fn the_faults_and_the_checks_have_the_same_names() {
+    let reports: [Report; 2] = [check(&mut over_stdio()).unwrap(), check(&mut start_http()()).unwrap()];
+    let checks: BTreeSet<_> = reports.iter().flat_map(|report| &report.rows).map(|row| row.name).collect();
+    assert_eq!(checks, FAULTS.iter().map(|(name, _)| *name).collect());
+}
