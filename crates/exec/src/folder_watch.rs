@@ -89,7 +89,7 @@ mod platform {
             match *self {}
         }
 
-        pub fn watch(&self, _folder: impl std::os::fd::AsFd) -> Option<WatchId> {
+        pub fn watch<Folder>(&self, _folder: Folder) -> Option<WatchId> {
             match *self {}
         }
 

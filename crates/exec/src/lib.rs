@@ -9,19 +9,31 @@
 //! server closes, which the kernel sees to however the server ends.
 
 mod folder_watch;
+#[cfg(unix)]
 mod keeper;
+mod lifecycle;
 mod output;
 mod policy;
+#[cfg(unix)]
 mod process;
 mod program;
+#[cfg(unix)]
 mod sandbox;
+#[cfg(windows)]
+mod windows;
+#[cfg(unix)]
 mod wire;
 
 pub use folder_watch::{FolderWatch, WatchId};
+#[cfg(unix)]
 pub use keeper::{run_keeper_if_asked, seatbelt_profile};
+pub use lifecycle::{Ending, Signal, StartError, Unavailable};
 pub use output::{OutputLog, Passage, Stream};
 pub use policy::{Access, Cover, HostPath, Job, Level, Policy};
-pub use process::{Ending, Process, Signal};
+#[cfg(unix)]
+pub use process::Process;
 pub use program::{Exit, Program, Running};
+#[cfg(unix)]
 pub use sandbox::{Sandbox, probe};
-pub use wire::{StartError, Unavailable};
+#[cfg(windows)]
+pub use windows::{Process, Sandbox, probe, run_keeper_if_asked};

@@ -7,33 +7,14 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use serde::{Deserialize, Serialize};
 
+use crate::lifecycle::{Ending, Signal};
 use crate::output::{OutputLog, Stream};
 use crate::wire::{self, Farewell};
 
 const READ_BYTES: usize = 64 << 10;
 /// Enough to empty the largest pipe, yet a writer that escaped its supervisor cannot hold the thread.
 const MOST_LAST_READS: usize = 32;
-
-#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
-pub enum Signal {
-    Hangup,
-    Interrupt,
-    Terminate,
-    Kill,
-}
-
-/// By now, all that the command started has ended too.
-#[derive(Clone, Copy, Debug)]
-pub struct Ending {
-    /// As a shell reports it: 128 plus the number of a fatal signal.
-    pub code: i32,
-    pub after: Duration,
-    pub is_timed_out: bool,
-    /// It exited and left processes running, which were killed.
-    pub left_processes: bool,
-}
 
 pub struct Process {
     supervisor: UnixStream,

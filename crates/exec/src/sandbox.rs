@@ -11,9 +11,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::keeper;
+use crate::lifecycle::{StartError, Unavailable};
 use crate::policy::{HostPath, Job, Level};
 use crate::process::Process;
-use crate::wire::{self, Setup, StartError, Unavailable};
+use crate::wire::{self, Setup};
 
 /// Its commands share a temporary folder and, without the network, a loopback. Both last as long as this value.
 pub struct Sandbox {

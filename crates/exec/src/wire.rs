@@ -34,35 +34,6 @@ pub struct Farewell {
     pub left_processes: bool,
 }
 
-/// The level cannot be enforced on this machine.
-#[derive(Clone, Debug, Deserialize, Serialize, thiserror::Error)]
-#[error("{reason}. {remedy}")]
-pub struct Unavailable {
-    pub reason: String,
-    /// Whole sentences, for the operator.
-    pub remedy: String,
-}
-
-#[derive(Debug, Deserialize, Serialize, thiserror::Error)]
-pub enum StartError {
-    #[error(transparent)]
-    Unavailable(#[from] Unavailable),
-    /// Something that the policy names has moved since the policy was made.
-    #[error("files kept moving while the sandbox was set up")]
-    Outdated,
-    /// The sandbox stands, but the program would not start in it.
-    #[error("{0}")]
-    Program(String),
-    #[error("{0}")]
-    System(String),
-}
-
-impl From<io::Error> for StartError {
-    fn from(error: io::Error) -> Self {
-        Self::System(error.to_string())
-    }
-}
-
 pub fn send(mut socket: &UnixStream, message: &impl Serialize) -> io::Result<()> {
     let body = postcard::to_stdvec(message).map_err(io::Error::other)?;
     socket.write_all(&[&body.len().to_ne_bytes(), &body[..]].concat())

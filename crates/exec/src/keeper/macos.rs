@@ -7,8 +7,9 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use super::{Forked, seatbelt_profile, use_private_folder};
+use crate::lifecycle::{StartError, Unavailable};
 use crate::policy::{Job, Level};
-use crate::wire::{Setup, StartError, Unavailable};
+use crate::wire::Setup;
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 

@@ -21,8 +21,9 @@ use self::linux as platform;
 #[cfg(not(target_os = "linux"))]
 use self::macos as platform;
 pub use self::seatbelt::seatbelt_profile;
+use crate::lifecycle::StartError;
 use crate::policy::HostPath;
-use crate::wire::{self, Setup, StartError};
+use crate::wire::{self, Setup};
 
 pub const ARGUMENT: &str = "--keep-commands";
 

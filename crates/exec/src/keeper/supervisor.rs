@@ -11,9 +11,10 @@ use std::time::{Duration, Instant};
 use rustix::process::{self, Pid, WaitOptions, kill_process_group, wait};
 
 use super::platform;
+use crate::lifecycle::Signal;
+use crate::lifecycle::StartError;
 use crate::policy::Job;
-use crate::process::Signal;
-use crate::wire::{self, Farewell, Setup, StartError};
+use crate::wire::{self, Farewell, Setup};
 
 /// After a polite signal, a shell is often gone before the programs that it started have tidied up.
 const GRACE: Duration = Duration::from_secs(2);

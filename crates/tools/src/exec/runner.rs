@@ -1,11 +1,11 @@
 //! Starts commands, and keeps each principal's sandboxes and processes apart from every other's.
 
 use std::collections::{BTreeMap, HashMap};
-use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
+use bstr::ByteSlice;
 use paddock_core::{Code, Control, Failure, Result};
 use paddock_engine::Call;
 use paddock_exec::{Ending, HostPath, Job, Level, Process, Sandbox, StartError};
@@ -135,7 +135,8 @@ impl Commands {
     }
 
     fn bounds(&self, request: &Request, control: &dyn Control) -> Result<Bounds> {
-        if self.settings.level == Level::Off {
+        // No sandbox opens on Windows, and making a policy would walk the roots for nothing.
+        if self.settings.level == Level::Off || cfg!(windows) {
             return Ok(Bounds::default());
         }
         let policies =
@@ -178,8 +179,7 @@ impl Commands {
         let also_passed = request.task.map_or(&[][..], |task| &task.pass_env);
         let mut environment = environment::build(&self.settings, sandbox.temporary_folder(), also_passed);
         environment.extend(request.variables.iter().map(|(name, value)| (name.into(), value.into())));
-        let folder =
-            request.folder.root().host_path().join(std::ffi::OsStr::from_bytes(request.folder.path()));
+        let folder = request.folder.root().host_path().join(request.folder.path().to_path_lossy());
         let job = Job {
             arguments: request.arguments.iter().map(Into::into).collect(),
             folder: HostPath(folder),

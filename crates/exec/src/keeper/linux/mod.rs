@@ -18,8 +18,9 @@ use rustix::thread::{self, CapabilitySet, CapabilitySets};
 use tempfile::TempDir;
 
 use super::{Forked, use_private_folder};
+use crate::lifecycle::{StartError, Unavailable};
 use crate::policy::{HostPath, Job, Level};
-use crate::wire::{Setup, StartError, Unavailable};
+use crate::wire::Setup;
 
 pub fn close_inherited_descriptors() {
     // SAFETY: the process has only just started, so nothing in it owns a descriptor.

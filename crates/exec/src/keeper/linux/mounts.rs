@@ -15,8 +15,8 @@ use rustix::fs::{self, CWD, FileType, Mode, OFlags, ResolveFlags};
 use rustix::mount::{self, MountFlags, MoveMountFlags, OpenTreeFlags, UnmountFlags};
 
 use super::namespaces::refusal;
+use crate::lifecycle::StartError;
 use crate::policy::{Access, Cover, Policy};
-use crate::wire::StartError;
 
 pub const TEMPORARY: &str = "/tmp";
 pub const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];

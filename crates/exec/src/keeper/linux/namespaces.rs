@@ -8,7 +8,7 @@ use rustix::net::{AddressFamily, SocketType, socket};
 use rustix::process::{getegid, geteuid};
 use rustix::thread::{UnshareFlags, unshare_unsafe};
 
-use crate::wire::Unavailable;
+use crate::lifecycle::Unavailable;
 
 const APPARMOR_REMEDY: &str = "allow them for Paddock alone: \
     printf 'abi <abi/4.0>,\\nprofile paddock \"%s\" flags=(unconfined) {\\n  userns,\\n}\\n' \

@@ -1,17 +1,18 @@
 //! The little that is read outside the roots' handles: toolchains' places, and git's own files.
 #![expect(clippy::disallowed_methods, reason = "a policy names places all over the machine")]
 
-use std::ffi::OsStr;
+use std::borrow::Cow;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Component, Path, PathBuf};
+
+use bstr::ByteSlice;
+use paddock_workspace::{Stamp, Stat};
 
 const MOST_LINKS: usize = 40;
 const LARGEST_SETTINGS_FILE: u64 = 1 << 20;
 
-pub fn as_path(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
+pub fn as_path(bytes: &[u8]) -> Cow<'_, Path> {
+    bytes.to_path_lossy()
 }
 
 /// Something that exists, and the way to it.
@@ -58,7 +59,11 @@ pub fn read_settings(file: &Path) -> Option<Vec<u8>> {
 }
 
 pub fn is_socket(path: &Path) -> bool {
-    fs::symlink_metadata(path).is_ok_and(|found| found.file_type().is_socket())
+    #[cfg(unix)]
+    let is_socket = |found: fs::Metadata| std::os::unix::fs::FileTypeExt::is_socket(&found.file_type());
+    #[cfg(windows)]
+    let is_socket = |_| false;
+    fs::symlink_metadata(path).is_ok_and(is_socket)
 }
 
 pub fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
@@ -74,7 +79,7 @@ pub fn make_folder(path: &Path) {
 /// The files that an answer was made from, present or not. Git replaces its files by renaming, so a new
 /// content always has a new stamp.
 #[derive(Default)]
-pub struct Sources(Vec<(PathBuf, Option<[i64; 4]>)>);
+pub struct Sources(Vec<(PathBuf, Option<Stamp>)>);
 
 impl Sources {
     pub fn add(&mut self, file: PathBuf) {
@@ -87,7 +92,6 @@ impl Sources {
     }
 }
 
-fn stamp_of(file: &Path) -> Option<[i64; 4]> {
-    let found = fs::metadata(file).ok()?;
-    Some([found.ino() as i64, found.size() as i64, found.ctime(), found.ctime_nsec()])
+fn stamp_of(file: &Path) -> Option<Stamp> {
+    Stat::of_host_path(file).ok().map(|found| found.stamp)
 }

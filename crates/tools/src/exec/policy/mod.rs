@@ -8,7 +8,6 @@ mod root_rules;
 mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -114,7 +113,7 @@ impl PolicyMaker {
             let guarded = rules.guarded(&self.git, control);
             let new = guarded
                 .difference(&bounds.guarded)
-                .filter_map(|place| root.inside(place.as_os_str().as_bytes()));
+                .filter_map(|place| root.inside(&paddock_workspace::host::bytes(place)));
             created.extend(new.map(|path| root.show(&path)));
             Ok(())
         })?;

@@ -75,7 +75,7 @@ impl Layout {
         match disk::read_settings(&self.git_folder.join("gitdir")) {
             Some(way) => {
                 self.git_folder.parent() == Some(&self.shared_folder.join("worktrees"))
-                    && leads_to(as_path(way.trim()), &work_tree.join(".git"))
+                    && leads_to(&as_path(way.trim()), &work_tree.join(".git"))
             }
             None => {
                 self.git_folder == self.shared_folder
@@ -165,7 +165,7 @@ impl Git {
                 b"core.excludesfile" | b"core.attributesfile" if is_global => {
                     found.global_files.push(named(work_tree))
                 }
-                b"core.worktree" => found.work_tree = Some(as_path(value).to_owned()),
+                b"core.worktree" => found.work_tree = Some(as_path(value).into_owned()),
                 b"core.hookspath" => {
                     found.global_files.extend(is_global.then(|| named(work_tree)));
                     found.control_files.push(named(work_tree));

@@ -1,32 +1,20 @@
-//! Runs a trusted program by argv and streams its output, with no shell and no thread.
-#![expect(clippy::disallowed_methods, reason = "this module is the gateway to processes")]
+//! On Linux and macOS the caller's thread serves all three pipes, and a process group holds what is started.
 
 use std::collections::VecDeque;
-use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::Child;
 
 use paddock_core::Control;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::{Exit, MOST_ERROR_BYTES, Program};
+
 /// How long a silent program can keep a cancellation from being noticed.
 const PATIENCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
-const MOST_ERROR_BYTES: usize = 16 << 10;
-
-#[derive(Clone, Debug)]
-pub struct Program {
-    /// Absolute, so that the working folder has no say in what runs.
-    pub path: PathBuf,
-    pub arguments: Vec<OsString>,
-    pub folder: PathBuf,
-    /// All of it: nothing is inherited.
-    pub environment: Vec<(OsString, OsString)>,
-}
 
 /// Reads as the program's standard output, and fails with [`io::ErrorKind::TimedOut`] once the control says
 /// to stop. Output that is not read is not produced, and dropping this kills the program's whole group.
@@ -39,25 +27,9 @@ pub struct Running<'a> {
     is_reaped: bool,
 }
 
-pub struct Exit {
-    /// `None` if a signal ended it.
-    pub code: Option<i32>,
-    /// The last of its standard error.
-    pub errors: Vec<u8>,
-}
-
 impl Program {
     pub fn start(self, control: &dyn Control) -> io::Result<Running<'_>> {
-        let child = Command::new(self.path)
-            .args(self.arguments)
-            .current_dir(self.folder)
-            .env_clear()
-            .envs(self.environment)
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
+        let child = self.command().process_group(0).spawn()?;
         let (unsent, errors) = Default::default();
         let running = Running { child, control, unsent, is_input_complete: false, errors, is_reaped: false };
         running.child.stdin.iter().try_for_each(|input| rustix::io::ioctl_fionbio(input, true))?;

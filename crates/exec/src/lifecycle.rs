@@ -1,0 +1,54 @@
+//! How a command fails to start, is signalled and ends, in the same words on every system.
+
+use std::io;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// The level cannot be enforced on this machine.
+#[derive(Clone, Debug, Deserialize, Serialize, thiserror::Error)]
+#[error("{reason}. {remedy}")]
+pub struct Unavailable {
+    pub reason: String,
+    /// Whole sentences, for the operator.
+    pub remedy: String,
+}
+
+#[derive(Debug, Deserialize, Serialize, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Unavailable(#[from] Unavailable),
+    /// Something that the policy names has moved since the policy was made.
+    #[error("files kept moving while the sandbox was set up")]
+    Outdated,
+    /// The sandbox stands, but the program would not start in it.
+    #[error("{0}")]
+    Program(String),
+    #[error("{0}")]
+    System(String),
+}
+
+impl From<io::Error> for StartError {
+    fn from(error: io::Error) -> Self {
+        Self::System(error.to_string())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub enum Signal {
+    Hangup,
+    Interrupt,
+    Terminate,
+    Kill,
+}
+
+/// By now, all that the command started has ended too.
+#[derive(Clone, Copy, Debug)]
+pub struct Ending {
+    /// As a shell reports it: 128 plus the number of a fatal signal.
+    pub code: i32,
+    pub after: Duration,
+    pub is_timed_out: bool,
+    /// It exited and left processes running, which were killed.
+    pub left_processes: bool,
+}

@@ -1,0 +1,40 @@
+//! Runs a trusted program by argv and streams its output, with no shell.
+#![expect(clippy::disallowed_methods, reason = "this module is the gateway to processes")]
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+pub use self::system::Running;
+
+const MOST_ERROR_BYTES: usize = 16 << 10;
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// Absolute, so that the working folder has no say in what runs.
+    pub path: PathBuf,
+    pub arguments: Vec<OsString>,
+    pub folder: PathBuf,
+    /// All of it: nothing is inherited.
+    pub environment: Vec<(OsString, OsString)>,
+}
+
+pub struct Exit {
+    /// `None` if a signal ended it.
+    pub code: Option<i32>,
+    /// The last of its standard error.
+    pub errors: Vec<u8>,
+}
+
+impl Program {
+    fn command(self) -> Command {
+        let mut command = Command::new(self.path);
+        command.args(self.arguments).current_dir(self.folder).env_clear().envs(self.environment);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+}

@@ -1,0 +1,62 @@
+//! Windows has no sandbox and no supervisor, so no job starts there at any level. The types have no values.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::lifecycle::{Ending, Signal, StartError, Unavailable};
+use crate::output::OutputLog;
+use crate::policy::{Job, Level};
+
+pub enum Sandbox {}
+
+pub enum Process {}
+
+fn unavailable() -> Unavailable {
+    Unavailable {
+        reason: "commands and tasks do not run on Windows, where Paddock cannot confine them".to_owned(),
+        remedy: "The operator can run Paddock inside WSL 2.".to_owned(),
+    }
+}
+
+pub fn probe(_level: Level) -> Result<(), Unavailable> {
+    Err(unavailable())
+}
+
+pub fn run_keeper_if_asked() {}
+
+impl Sandbox {
+    pub fn open(_level: Level, _has_network: bool) -> Result<Self, StartError> {
+        Err(unavailable().into())
+    }
+
+    pub fn temporary_folder(&self) -> &Path {
+        match *self {}
+    }
+
+    pub fn is_alive(&self) -> bool {
+        match *self {}
+    }
+
+    pub fn start(&self, _job: &Job, _limit: Duration) -> Result<Arc<Process>, StartError> {
+        match *self {}
+    }
+}
+
+impl Process {
+    pub fn age(&self) -> Duration {
+        match *self {}
+    }
+
+    pub fn signal(&self, _signal: Signal) {
+        match *self {}
+    }
+
+    pub fn wait(&self, _patience: Duration) -> Option<Ending> {
+        match *self {}
+    }
+
+    pub fn inspect<T>(&self, _look: impl FnOnce(&OutputLog, Option<Ending>) -> T) -> T {
+        match *self {}
+    }
+}
