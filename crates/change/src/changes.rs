@@ -119,8 +119,8 @@ impl Changes {
             let recovered = match pending.read_record() {
                 Ok(Some((record, is_committed))) => {
                     match Transaction::resume(&self.workspace, pending, record) {
-                        Ok(mut transaction) if is_committed => transaction.finish().map(|()| "finished"),
-                        Ok(mut transaction) => transaction.reverse().map(|()| "reverted"),
+                        Ok(transaction) if is_committed => transaction.finish().map(|()| "finished"),
+                        Ok(transaction) => transaction.reverse().map(|()| "reverted"),
                         // It waits for a server that may write in its roots.
                         Err(_) => continue,
                     }

@@ -12,9 +12,11 @@ use std::io;
 
 use paddock_core::{Code, Control, Failure, Result, Unattended, byte_size};
 use paddock_workspace::{Kind, Stat, Workspace, path, temporary_name};
+use parking_lot::Mutex;
 
 use crate::disk::{Spot, SyncBatch, absent_as_none};
 use crate::journal::{self, Journal, Pending, append_line, kept_names};
+use crate::parallel;
 use crate::place::{OpenFolders, Place};
 use crate::plan::{Content, Plan, Planned};
 use crate::record::{Record, Step, Summary};
@@ -117,46 +119,51 @@ impl<'a> Transaction<'a> {
             .and_then(|()| append_line(&mut file, &self.record))
             .map_err(of_journal)?;
 
-        let mut batch = SyncBatch::default();
+        let batch = Mutex::new(SyncBatch::default());
         for place in &self.made_folders {
             let made = self
                 .folders
                 .spot(place)
-                .and_then(|spot| spot.create_folder(0o777).and_then(|()| batch.add(&spot.folder)));
+                .and_then(|spot| spot.create_folder(0o777).and_then(|()| batch.lock().add(&spot.folder)));
             made.map_err(|error| place.failure(&error))?;
         }
-        for (index, planned) in plan.steps.iter().enumerate() {
-            let staged = self.spots(index).and_then(|spots| {
-                stage(plan, planned, &spots.place, &spots.staged, &self.pending.journal, &mut batch)
-            });
-            let step = &mut self.record.steps[index];
-            (step.staged_inode, step.after) = staged.map_err(|error| planned.place.failure(&error))?;
+        let staged = parallel::map(plan.steps.len(), |index| {
+            let planned = &plan.steps[index];
+            (self.spots(index))
+                .and_then(|spots| {
+                    stage(plan, planned, &spots.place, &spots.staged, &self.pending.journal, &batch)
+                })
+                .map_err(|error| planned.place.failure(&error))
+        })?;
+        for (step, staged) in std::iter::zip(&mut self.record.steps, staged) {
+            (step.staged_inode, step.after) = staged;
         }
         self.record.is_staged = true;
-        append_line(&mut file, &self.record).and_then(|()| batch.add(&file)).map_err(of_journal)?;
-        batch
-            .add(&self.pending.spot.folder)
-            .and_then(|()| self.sync_with_folders(batch))
-            .map_err(of_journal)?;
+        append_line(&mut file, &self.record).and_then(|()| batch.lock().add(&file)).map_err(of_journal)?;
+        batch.lock().add(&self.pending.spot.folder).map_err(of_journal)?;
+        self.sync_with_folders(batch).map_err(of_journal)?;
 
-        let mut batch = SyncBatch::default();
-        let applied = plan.steps.iter().enumerate().map(|(index, planned)| {
-            self.apply(index, planned).map_err(|error| planned.place.failure(&error))
-        });
-        let displaced = applied.collect::<Result<Vec<_>>>()?;
-        let mut room = journal::MOST_BYTES;
-        for (index, displaced) in
-            displaced.into_iter().enumerate().filter_map(|(index, name)| Some((index, name?)))
+        let apply = |index| {
+            self.apply(index, &plan.steps[index]).map_err(|error| plan.steps[index].place.failure(&error))
+        };
+        // A move may need the place that the step before it has cleared.
+        let left_behind = match plan.steps.iter().any(|step| step.moved_from().is_some()) {
+            true => (0..plan.steps.len()).map(apply).collect(),
+            false => parallel::map(plan.steps.len(), apply),
+        }?;
+        let (batch, mut room) = (Mutex::default(), journal::MOST_BYTES);
+        for (index, name) in
+            left_behind.into_iter().enumerate().filter_map(|(index, name)| Some((index, name?)))
         {
-            self.keep(index, displaced, &plan.steps[index], &mut room, &mut batch, plan.control)?;
+            self.keep_a_copy(index, name, &plan.steps[index], &mut room, &batch, plan.control)?;
         }
         self.sync_with_folders(batch).and_then(|()| self.pending.commit()).map_err(of_journal)
     }
 
-    /// Returns the name under which the displaced thing now lies beside its place. An error of the kind
-    /// `AlreadyExists` means that someone else was there first.
-    fn apply(&mut self, index: usize, planned: &Planned) -> io::Result<Option<Vec<u8>>> {
-        let Spots { place, staged, aside, .. } = self.spots(index)?;
+    /// If what the step displaced cannot be renamed into the journal, returns the name under which it now lies beside
+    /// its place. An error of the kind `AlreadyExists` means that someone else was there first.
+    fn apply(&self, index: usize, planned: &Planned) -> io::Result<Option<Vec<u8>>> {
+        let Spots { place, staged, aside, kept, .. } = self.spots(index)?;
         if let Content::Moved { from, stat } = &planned.content {
             let from = self.folders.spot(from)?;
             return expect(&from, stat).and_then(|()| from.rename(&place)).map(|()| None);
@@ -174,24 +181,22 @@ impl<'a> Transaction<'a> {
             aside
         };
         // Again, for a write that came between the look and the rename.
-        expect(&displaced, before).map(|()| Some(displaced.name))
+        expect(&displaced, before)?;
+        // A file with another name could still be written through it.
+        Ok((planned.splits_hard_link() || displaced.rename(&kept).is_err()).then_some(displaced.name))
     }
 
-    fn keep(
-        &mut self,
+    fn keep_a_copy(
+        &self,
         index: usize,
         name: Vec<u8>,
         planned: &Planned,
         room: &mut u64,
-        batch: &mut SyncBatch,
+        batch: &Mutex<SyncBatch>,
         control: &dyn Control,
     ) -> Result<()> {
         let spots = self.spots(index).map_err(|error| planned.place.failure(&error))?;
         let displaced = Spot::new(&spots.place.folder, name);
-        // A file with another name could still be written through it.
-        if !planned.splits_hard_link() && displaced.rename(&spots.kept).is_ok() {
-            return Ok(());
-        }
         *room = room.checked_sub(planned.weight).ok_or_else(|| {
             Code::TooLarge.because(format!(
                 "{} could not be undone: the journal is on another file system, and copies at most {} for one change. Leave it to a person.",
@@ -206,7 +211,7 @@ impl<'a> Transaction<'a> {
             .map_err(|error| unjournalled(&error))
     }
 
-    pub fn finish(&mut self) -> io::Result<()> {
+    pub fn finish(&self) -> io::Result<()> {
         // What had to be copied to or from the journal has left its original behind.
         let copied: HashSet<_> = self.pending.folder.children()?.into_iter().map(|(name, _)| name).collect();
         for index in 0..self.places.len() {
@@ -217,11 +222,11 @@ impl<'a> Transaction<'a> {
                 spots.staged.remove().and_then(|()| spots.aside.remove())?;
             }
         }
-        remove_if_empty(&mut self.folders, &self.pruned_folders);
+        remove_if_empty(&self.folders, &self.pruned_folders);
         self.pending.file_away()
     }
 
-    pub fn reverse(&mut self) -> io::Result<()> {
+    pub fn reverse(&self) -> io::Result<()> {
         let mut is_whole = true;
         let mut failure = None;
         for index in (0..self.places.len()).rev() {
@@ -230,9 +235,9 @@ impl<'a> Transaction<'a> {
                 Err(error) => failure = Some(error),
             }
         }
-        remove_if_empty(&mut self.folders, &self.made_folders);
+        remove_if_empty(&self.folders, &self.made_folders);
         failure.map_or(Ok(()), Err)?;
-        self.sync_with_folders(SyncBatch::default())?;
+        self.sync_with_folders(Mutex::default())?;
         if is_whole {
             return self.pending.discard();
         }
@@ -245,7 +250,7 @@ impl<'a> Transaction<'a> {
     }
 
     /// False if someone has changed the place since, which is then left as it is.
-    fn reverse_step(&mut self, index: usize) -> io::Result<bool> {
+    fn reverse_step(&self, index: usize) -> io::Result<bool> {
         let Some(spots) = absent_as_none(self.spots(index))? else { return Ok(!self.record.is_staged) };
         let (Spots { place, staged, aside, kept, kept_copy }, step) = (spots, &self.record.steps[index]);
         if let Some(from) = &self.places[index].1 {
@@ -280,10 +285,10 @@ impl<'a> Transaction<'a> {
             } else if has_displaced {
                 is_reversed = false;
                 if aside.rename(&kept).is_err() {
-                    let (items, mut batch) = (tree::list(&aside, &Unattended)?, SyncBatch::default());
+                    let (items, batch) = (tree::list(&aside, &Unattended)?, Mutex::default());
                     kept_copy.remove()?;
-                    tree::copy(&aside, &items, &kept_copy, Likeness::Same, &mut batch, &Unattended)?;
-                    batch.sync().and_then(|()| aside.remove())?;
+                    tree::copy(&aside, &items, &kept_copy, Likeness::Same, &batch, &Unattended)?;
+                    batch.into_inner().sync().and_then(|()| aside.remove())?;
                 }
             }
         }
@@ -296,7 +301,7 @@ impl<'a> Transaction<'a> {
         staged.remove().map(|()| is_reversed)
     }
 
-    fn spots(&mut self, index: usize) -> io::Result<Spots> {
+    fn spots(&self, index: usize) -> io::Result<Spots> {
         let place = self.folders.spot(&self.places[index].0)?;
         let beside = |role| {
             Spot::new(&place.folder, temporary_name(&format!("{}-{index}-{role}", self.pending.name.id)))
@@ -305,16 +310,17 @@ impl<'a> Transaction<'a> {
         Ok(Spots { staged: beside("new"), aside: beside("old"), place, kept, kept_copy })
     }
 
-    fn sync_with_folders(&mut self, mut batch: SyncBatch) -> io::Result<()> {
+    fn sync_with_folders(&self, batch: Mutex<SyncBatch>) -> io::Result<()> {
         let mut seen = HashSet::new();
         for place in self.places.iter().flat_map(|(place, from)| from.iter().chain([place])) {
             if seen.insert((place.root.id(), path::parent(&place.path)))
                 && let Some(spot) = absent_as_none(self.folders.spot(place))?
             {
-                batch.add(&spot.folder)?;
+                batch.lock().add(&spot.folder)?;
             }
         }
-        batch.add(&self.pending.folder).and_then(|()| batch.sync())
+        batch.lock().add(&self.pending.folder)?;
+        batch.into_inner().sync()
     }
 }
 
@@ -331,7 +337,7 @@ fn expect(spot: &Spot, planned: &Stat) -> io::Result<()> {
     }
 }
 
-fn remove_if_empty(folders: &mut OpenFolders, outermost_first: &[Place]) {
+fn remove_if_empty(folders: &OpenFolders, outermost_first: &[Place]) {
     for place in outermost_first.iter().rev() {
         _ = folders.spot(place).and_then(|spot| spot.remove_empty_folder());
     }

@@ -1,6 +1,6 @@
 //! Which places a change may touch.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use paddock_core::{Code, Failure, Result};
 use paddock_workspace::{Kind, Resolved, Workspace, host, path};
@@ -39,12 +39,12 @@ impl Bar {
 pub struct Guard<'a> {
     workspace: &'a Workspace,
     /// For each root, where links lead its protected names.
-    aliases: Vec<OnceCell<Vec<Vec<u8>>>>,
+    aliases: Vec<OnceLock<Vec<Vec<u8>>>>,
 }
 
 impl<'a> Guard<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
-        Self { workspace, aliases: vec![OnceCell::new(); workspace.roots().len()] }
+        Self { workspace, aliases: vec![OnceLock::new(); workspace.roots().len()] }
     }
 
     /// Checks a caller's path, by every name that it had on the way through links.

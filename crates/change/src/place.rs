@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use paddock_core::{Code, Failure, Result};
 use paddock_workspace::{Folder, Resolved, Root, Stat, Workspace, host, io_failure, path};
+use parking_lot::RwLock;
 
 use crate::disk::{Spot, absent_as_none};
 use crate::tree::join;
@@ -102,17 +103,17 @@ pub fn is_within(path: &[u8], folder: &[u8]) -> bool {
 
 /// Keeps the folders of a change open, so that all its stages meet the same ones even if they are renamed meanwhile.
 #[derive(Default)]
-pub struct OpenFolders(HashMap<Vec<u8>, Arc<Folder>>);
+pub struct OpenFolders(RwLock<HashMap<Vec<u8>, Arc<Folder>>>);
 
 impl OpenFolders {
-    pub fn spot(&mut self, place: &Place) -> io::Result<Spot> {
-        let parent = path::parent(&place.host_path()).to_vec();
-        if let Some(folder) = self.0.get(&parent) {
+    pub fn spot(&self, place: &Place) -> io::Result<Spot> {
+        let host_path = place.host_path();
+        if let Some(folder) = self.0.read().get(path::parent(&host_path)) {
             return Ok(Spot::new(folder, path::name(&place.path)));
         }
-        let spot = Spot::beneath(&place.top, &place.path)?;
-        if self.0.len() < MOST_OPEN_FOLDERS {
-            self.0.insert(parent, spot.folder.clone());
+        let (mut spot, mut open) = (Spot::beneath(&place.top, &place.path)?, self.0.write());
+        if open.len() < MOST_OPEN_FOLDERS {
+            spot.folder = open.entry(path::parent(&host_path).to_vec()).or_insert(spot.folder).clone();
         }
         Ok(spot)
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use paddock_core::{Code, Control, Failure, Result, byte_size, counted};
 use paddock_data::diff::{Diff, DiffOptions, unified};
@@ -29,7 +30,7 @@ pub struct Plan<'a> {
     pub(crate) made_folders: BTreeMap<String, Place>,
     pub(crate) pruned_folders: Vec<Place>,
     pub(crate) report: Report,
-    held_bytes: usize,
+    held_bytes: AtomicUsize,
 }
 
 pub(crate) struct Planned {
@@ -39,6 +40,14 @@ pub(crate) struct Planned {
     /// What that takes on disk, with all that it holds.
     pub weight: u64,
     pub content: Content,
+}
+
+/// A step that is ready to join a plan. Many can be readied at once.
+pub(crate) struct Rewrite {
+    place: Place,
+    before: Option<Stat>,
+    content: Content,
+    outcome: Outcome,
 }
 
 pub(crate) enum Content {
@@ -167,7 +176,7 @@ impl<'a> Plan<'a> {
             made_folders: BTreeMap::new(),
             pruned_folders: Vec::new(),
             report: Report::default(),
-            held_bytes: 0,
+            held_bytes: AtomicUsize::new(0),
         }
     }
 
@@ -229,31 +238,31 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// Plans a file's new content. `before` is the file that it replaces.
-    pub(crate) fn put_bytes(
-        &mut self,
+    /// Readies a file's new content. `before` is the file that it replaces.
+    pub(crate) fn rewrite(
+        &self,
         place: &Place,
         before: Option<Stat>,
         bytes: Vec<u8>,
-        mut outcome: Outcome,
-    ) -> Result<()> {
-        self.hold(bytes.len())?;
-        let version = self.workspace.version_key().version_of(&bytes);
-        let displaced = before.map(|stat| Item { path: Vec::new(), stat });
-        self.put(place, displaced.as_slice(), Content::Bytes { bytes, version })?;
-        if self.steps.last().is_some_and(Planned::splits_hard_link) {
-            outcome.notes.push("its other hard links keep the old content");
-        }
-        self.report.outcomes.push(Outcome { version: Some(version), ..outcome });
-        Ok(())
-    }
-
-    fn hold(&mut self, bytes: usize) -> Result<()> {
-        self.held_bytes += bytes;
-        if self.held_bytes > MOST_HELD_BYTES {
+        outcome: Outcome,
+    ) -> Result<Rewrite> {
+        if self.held_bytes.fetch_add(bytes.len(), Relaxed) + bytes.len() > MOST_HELD_BYTES {
             let most = byte_size(MOST_HELD_BYTES as u64);
             return Err(Code::TooLarge
                 .because(format!("one change rewrites at most {most} of files. Change fewer at once.")));
+        }
+        let version = self.workspace.version_key().version_of(&bytes);
+        let outcome = Outcome { version: Some(version), ..outcome };
+        Ok(Rewrite { place: place.clone(), before, content: Content::Bytes { bytes, version }, outcome })
+    }
+
+    pub(crate) fn put_rewrites(&mut self, rewrites: impl IntoIterator<Item = Rewrite>) -> Result<()> {
+        for Rewrite { place, before, content, mut outcome } in rewrites {
+            self.put(&place, before.map(|stat| Item { path: Vec::new(), stat }).as_slice(), content)?;
+            if self.steps.last().is_some_and(Planned::splits_hard_link) {
+                outcome.notes.push("its other hard links keep the old content");
+            }
+            self.report.outcomes.push(outcome);
         }
         Ok(())
     }

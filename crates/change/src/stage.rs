@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use paddock_workspace::{Folder, Kind, Stat};
+use parking_lot::Mutex;
 
 use crate::archive;
 use crate::commit::is_unchanged;
@@ -19,7 +20,7 @@ pub fn stage(
     place: &Spot,
     staged: &Spot,
     journal: &Arc<Folder>,
-    batch: &mut SyncBatch,
+    batch: &Mutex<SyncBatch>,
 ) -> io::Result<(Option<u64>, Inventory)> {
     let (key, control) = (plan.workspace.version_key(), plan.control);
     tree::go_on(control)?;
@@ -35,7 +36,7 @@ pub fn stage(
             if step.before.is_some() {
                 disk::inherit(&file, place.open_file()?)?;
             }
-            batch.add(&file)?;
+            batch.lock().add(&file)?;
             let stat = Stat::of_handle(&file)?;
             return Ok((Some(stat.stamp.inode), Inventory::of_file(stat.mode, *version)));
         }
@@ -56,7 +57,7 @@ pub fn stage(
                 .fold(0o666, |mode, item| mode & (item.stat.mode | 0o622));
             let mut file = staged.create_file(readers)?;
             archive::write(from, items, &mut file, control)?;
-            batch.add(&file)?;
+            batch.lock().add(&file)?;
         }
         Content::Kept(path) => {
             let kept = Spot::beneath(journal, path.as_bytes())?;

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use paddock_core::Control;
 use paddock_workspace::{Kind, OpenFile, Stat};
+use parking_lot::Mutex;
 
 use crate::disk::{self, Spot, SyncBatch};
 
@@ -63,7 +64,7 @@ pub fn copy(
     items: &[Item],
     to: &Spot,
     likeness: Likeness,
-    batch: &mut SyncBatch,
+    batch: &Mutex<SyncBatch>,
     control: &dyn Control,
 ) -> io::Result<()> {
     let copy_of = |item: &Item| Spot::beneath(&to.folder, &to.path_of(&item.path));
@@ -81,7 +82,7 @@ pub fn copy(
                     Likeness::Copy => disk::set_mode(&file, item.stat.mode & 0o777)?,
                     Likeness::Same => disk::inherit(&file, &original)?,
                 }
-                batch.add(&file)?;
+                batch.lock().add(&file)?;
             }
             Kind::Special => {
                 return Err(io::Error::other(
@@ -105,7 +106,7 @@ pub fn copy(
                     disk::inherit(&folder, from.folder.open_folder(&from.path_of(&item.path))?)?
                 }
             }
-            batch.add(&folder)?;
+            batch.lock().add(&folder)?;
         }
     }
     Ok(())

@@ -8,7 +8,7 @@ use crate::handle::{Folder, Kind, Stamp, Stat, fill_at};
 
 pub struct OpenFile {
     pub(crate) file: File,
-    stamp: Stamp,
+    stat: Stat,
 }
 
 impl OpenFile {
@@ -16,26 +16,31 @@ impl OpenFile {
     pub fn open(root: &Folder, path: &[u8]) -> io::Result<Self> {
         let file = root.open_for_reading(path)?;
         match Stat::of_handle(&file)? {
-            Stat { kind: Kind::File, stamp, .. } => Ok(Self { file, stamp }),
+            stat if stat.kind == Kind::File => Ok(Self { file, stat }),
             _ => Err(io::Error::new(io::ErrorKind::NotFound, "no longer a regular file")),
         }
     }
 
     /// As it was before anything was read.
     pub fn stamp(&self) -> Stamp {
-        self.stamp
+        self.stat.stamp
+    }
+
+    /// As it was before anything was read.
+    pub fn stat(&self) -> Stat {
+        self.stat
     }
 
     /// Fills as much of `buffer` as the file has at `offset`. The file ends where it did when it was opened,
     /// which saves a system call a file and keeps a fast writer from holding a reader for ever.
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        let wanted = self.stamp.size.saturating_sub(offset).min(buffer.len() as u64) as usize;
+        let wanted = self.stat.stamp.size.saturating_sub(offset).min(buffer.len() as u64) as usize;
         fill_at(&self.file, &mut buffer[..wanted], offset)
     }
 
     /// The first `most` bytes, or all if there are fewer.
     pub fn read_start(&self, most: usize) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; self.stamp.size.min(most as u64) as usize];
+        let mut bytes = vec![0; self.stat.stamp.size.min(most as u64) as usize];
         let count = self.read_at(&mut bytes, 0)?;
         bytes.truncate(count);
         Ok(bytes)
@@ -43,7 +48,7 @@ impl OpenFile {
 
     /// Streams the raw bytes through `take`, until it returns false.
     pub fn for_each_chunk(&self, mut take: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
-        let mut buffer = vec![0; self.stamp.size.min(256 << 10) as usize];
+        let mut buffer = vec![0; self.stat.stamp.size.min(256 << 10) as usize];
         let mut offset = 0;
         loop {
             let count = self.read_at(&mut buffer, offset)?;

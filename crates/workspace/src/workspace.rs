@@ -125,7 +125,8 @@ impl Workspace {
         if tops.is_empty() { Err(no_roots()) } else { Ok(tops) }
     }
 
-    fn split(&self, asked: &str) -> Result<(&Arc<Root>, Vec<u8>)> {
+    /// The root that `asked` means and the path in it, by spelling alone: no rule is applied and no link followed.
+    pub fn split(&self, asked: &str) -> Result<(&Arc<Root>, Vec<u8>)> {
         let bytes = host::asked_path(asked);
         if bytes.len() > LONGEST_PATH || bytes.contains(&0) {
             let message = format!("a path has at most {LONGEST_PATH} bytes and no NUL. Check the path.");

@@ -8,7 +8,7 @@ use paddock_workspace::{Kind, Resolved};
 
 use crate::disk::Spot;
 use crate::place::Place;
-use crate::plan::{Action, Outcome, Plan};
+use crate::plan::{Action, Outcome, Plan, Rewrite};
 use crate::text::{Document, LARGEST_EDITED, Splice, line_range};
 
 #[derive(Clone, Copy, Eq, PartialEq)]
@@ -60,12 +60,8 @@ impl Plan<'_> {
                 // The caller has the text, so only its size is reported.
                 let added = content.lines().count();
                 let diff = Some(paddock_data::diff::Diff { added, ..Default::default() });
-                return self.put_bytes(
-                    &place,
-                    None,
-                    content.to_vec(),
-                    Outcome { diff, ..Outcome::new(Action::Create, &place) },
-                );
+                let outcome = Outcome { diff, ..Outcome::new(Action::Create, &place) };
+                return self.put_rewrites([self.rewrite(&place, None, content.to_vec(), outcome)?]);
             }
             (_, Some(_), _) => {}
         }
@@ -84,7 +80,7 @@ impl Plan<'_> {
             range: end..end,
             text: document.with_local_line_ends(content, end).into_owned(),
         }])?;
-        self.put_if_changed(place, document, Action::Append)
+        self.put_rewrites(self.rewrite_if_changed(place, document, Action::Append)?)
     }
 
     fn overwrite(&mut self, place: &Place, mut document: Document, content: &[u8]) -> Result<()> {
@@ -103,7 +99,7 @@ impl Plan<'_> {
         }
         document.splice(&[Splice { range: 0..old.len(), text }])?;
         // Even if nothing differs: to say so would confirm a guess at the file's secrets.
-        self.put_document(place, document, outcome)
+        self.put_rewrites([self.rewrite_as(place, document, outcome)?])
     }
 
     /// Reads only what is kept, so the file may be of any size.
@@ -157,7 +153,8 @@ impl Plan<'_> {
             Cut::Bytes(bytes) => document.original_bytes()[..bytes as usize].to_vec(),
             Cut::Lines(_) => document.into_bytes(),
         };
-        self.put_bytes(&place, Some(stat), bytes, Outcome { diff, ..Outcome::new(Action::Truncate, &place) })
+        let outcome = Outcome { diff, ..Outcome::new(Action::Truncate, &place) };
+        self.put_rewrites([self.rewrite(&place, Some(stat), bytes, outcome)?])
     }
 
     /// A regular file that exists, and that both the rules and its own permissions let us write.
@@ -185,17 +182,21 @@ impl Plan<'_> {
         }
     }
 
-    pub(super) fn put_if_changed(&mut self, place: &Place, document: Document, action: Action) -> Result<()> {
-        if document.is_changed() {
-            self.put_document(place, document, Outcome::new(action, place))
-        } else {
-            Ok(())
-        }
+    pub(super) fn rewrite_if_changed(
+        &self,
+        place: &Place,
+        document: Document,
+        action: Action,
+    ) -> Result<Option<Rewrite>> {
+        document
+            .is_changed()
+            .then(|| self.rewrite_as(place, document, Outcome::new(action, place)))
+            .transpose()
     }
 
-    fn put_document(&mut self, place: &Place, document: Document, outcome: Outcome) -> Result<()> {
+    fn rewrite_as(&self, place: &Place, document: Document, outcome: Outcome) -> Result<Rewrite> {
         let diff = document.encoding.map(|_| self.diff(place, document.original_text(), document.text()));
-        self.put_bytes(place, Some(document.stat), document.into_bytes(), Outcome { diff, ..outcome })
+        self.rewrite(place, Some(document.stat), document.into_bytes(), Outcome { diff, ..outcome })
     }
 }
 

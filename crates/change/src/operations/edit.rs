@@ -1,13 +1,16 @@
 //! Edits text across files.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use paddock_core::{Code, Failure, Result, counted, first_few};
 use paddock_workspace::Kind;
 use paddock_workspace::text::count_newlines;
 
-use crate::place::Place;
+use super::content::check_permission;
+use crate::parallel;
+use crate::place::{OpenFolders, Place};
 use crate::plan::{Action, Plan};
 use crate::text::{Document, Splice, line_number, line_range};
 
@@ -29,8 +32,9 @@ pub enum Target<'a> {
 }
 
 /// Given a text and a part of it, hands over each match in that part with what takes its place, until that fails.
-pub type Finder<'a> =
-    dyn Fn(&[u8], Range<usize>, &mut dyn FnMut(Range<usize>, Vec<u8>) -> Result<()>) -> Result<()> + 'a;
+pub type Finder<'a> = dyn Fn(&[u8], Range<usize>, &mut dyn FnMut(Range<usize>, Vec<u8>) -> Result<()>) -> Result<()>
+    + Sync
+    + 'a;
 
 /// An edit with its number in the call, from 1.
 type Numbered<'a> = (usize, &'a Edit<'a>);
@@ -58,38 +62,58 @@ impl Plan<'_> {
             files.resize_with(files.len().max(position + 1), Vec::new);
             files[position].push((number, edit));
         }
-        for edits in files {
+        let rewrites = parallel::map(files.len(), |index| {
             let (place, document) =
-                self.edit_file(&edits).map_err(|(number, failure)| blame(number, failure))?;
-            self.put_if_changed(&place, document, Action::Edit)?;
-        }
-        Ok(())
+                self.edit_file(&files[index]).map_err(|(number, failure)| blame(number, failure))?;
+            self.rewrite_if_changed(&place, document, Action::Edit)
+        })?;
+        self.put_rewrites(rewrites.into_iter().flatten())
     }
 
-    /// Replaces each occurrence of `old` in one file, and returns how many there were.
-    pub fn replace_text(&mut self, path: &str, old: &str, new: &str) -> Result<usize> {
-        self.replace(path, |document| {
+    /// Replaces each occurrence of `old` in files that a search found, and returns how many there were.
+    pub fn replace_text(&mut self, paths: &[String], old: &str, new: &str) -> Result<usize> {
+        self.replace(paths, |document| {
             document.replacing(&document.find(old.as_bytes()), old.as_bytes(), new.as_bytes())
         })
     }
 
     /// Like [`Self::replace_text`], for whatever `finder` finds.
-    pub fn replace_matches(&mut self, path: &str, finder: &Finder) -> Result<usize> {
-        self.replace(path, |document| document.replacing_each(finder))
+    pub fn replace_matches(&mut self, paths: &[String], finder: &Finder) -> Result<usize> {
+        self.replace(paths, |document| document.replacing_each(finder))
     }
 
-    fn replace(&mut self, path: &str, find: impl Fn(&Document) -> Result<Vec<Splice>>) -> Result<usize> {
-        self.go_on()?;
-        let resolved = self.workspace.locate_maybe(path)?;
-        let place = Place::of(&resolved);
-        let mut document = Document::load(&place, &place.spot()?)?.require_text()?;
-        let splices = find(&document)?;
-        if !splices.is_empty() {
-            self.file_to_rewrite(resolved)?;
-            document.splice(&splices)?;
-            self.put_if_changed(&place, document, Action::Edit)?;
+    /// A search's paths hold no link, so they need no resolving. One that has come to hold a link fails to open.
+    fn replace(
+        &mut self,
+        paths: &[String],
+        find: impl Fn(&Document) -> Result<Vec<Splice>> + Sync,
+    ) -> Result<usize> {
+        let (mut places, mut seen) = (Vec::<Place>::new(), HashSet::new());
+        for path in paths {
+            let (root, path) = self.workspace.split(path)?;
+            let same_root = places.last().filter(|last| Arc::ptr_eq(&last.root, root));
+            let top = same_root.map_or_else(|| root.folder(), |last| Ok(last.top.clone()))?;
+            // Roots inside each other find a file twice.
+            places.extend(
+                Some(Place { root: root.clone(), top, path }).filter(|place| seen.insert(place.host_path())),
+            );
         }
-        Ok(splices.len())
+        let folders = OpenFolders::default();
+        let replaced = parallel::map(places.len(), |index| {
+            let place = &places[index];
+            self.go_on()?;
+            let spot = folders.spot(place).map_err(|error| place.failure(&error))?;
+            let mut document = Document::load(place, &spot)?.require_text()?;
+            let splices = find(&document)?;
+            if !splices.is_empty() {
+                self.guard.check(place, Kind::File)?;
+                check_permission(place, &spot, document.stat.mode)?;
+                document.splice(&splices)?;
+            }
+            Ok::<_, Failure>((splices.len(), self.rewrite_if_changed(place, document, Action::Edit)?))
+        })?;
+        let total = replaced.iter().map(|(count, _)| count).sum();
+        self.put_rewrites(replaced.into_iter().filter_map(|(_, rewrite)| rewrite)).map(|()| total)
     }
 
     fn edit_file(&self, edits: &[Numbered]) -> Result<(Place, Document), (usize, Failure)> {

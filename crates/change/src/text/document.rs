@@ -59,7 +59,7 @@ impl Document {
     /// As if the file ended after `most` bytes.
     pub fn load_start(place: &Place, file: &OpenFile, most: usize) -> Result<Self> {
         let load = || {
-            let stat = Stat { stamp: file.stamp(), ..Stat::of_handle(file)? };
+            let stat = file.stat();
             let encoding = TextReader::new(file, &mut Vec::new())?.map(|reader| reader.encoding());
             let original = Content::new(file.read_start(most)?, encoding);
             let syntax = Syntax::of_path(&place.path);

@@ -70,15 +70,13 @@ impl Tool for ReplaceInFiles {
             detail: Detail::Files { wanted: u64::MAX },
         };
         editor.change(call, input.dry_run, |plan| {
-            let mut total = 0;
-            for path in candidates(editor, plan, input.path.as_deref(), &query, call)? {
-                total += match &replacer {
-                    Some(replacer) => plan.replace_matches(&path, &|text, part, take| {
-                        replacer.replacements(text, part).try_for_each(|(range, new)| take(range, new))
-                    })?,
-                    None => plan.replace_text(&path, &input.pattern, &input.replacement)?,
-                };
-            }
+            let paths = candidates(editor, plan, input.path.as_deref(), &query, call)?;
+            let total = match &replacer {
+                Some(replacer) => plan.replace_matches(&paths, &|text, part, take| {
+                    replacer.replacements(text, part).try_for_each(|(range, new)| take(range, new))
+                })?,
+                None => plan.replace_text(&paths, &input.pattern, &input.replacement)?,
+            };
             plan.note(counted(total, "occurrence"));
             match input.expected_occurrences {
                 Some(expected) if expected != total => Err(Code::OccurrenceMismatch.because(format!(

@@ -191,7 +191,8 @@ fn a_replacement_covers_what_a_search_does_and_is_seen_at_once() {
     client
         .ok("search_text", json!({"pattern": "new$1", "output": "count"}))
         .assert_has("2 matching lines in 2 files");
-    assert_eq!(project.git(&["status", "--porcelain"]), " M a.py\n M b.js\n");
+    client.ok("git_status", json!({})).assert_has("a.py").assert_has("b.js");
+    client.ok("git_diff", json!({})).assert_has("+new$1 $1");
 
     let regex = |replacement| json!({"pattern": r"old_(\w+)$", "replacement": replacement, "regex": true, "case_sensitive": false, "glob": "*.py"});
     client.fails("bad_pattern", "replace_in_files", regex("$1_x"));

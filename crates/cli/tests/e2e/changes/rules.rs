@@ -134,6 +134,11 @@ fn roots_stay_where_they_are_and_read_only_ones_as_they_are() {
     assert_eq!(refused["error"]["code"], -32602);
     assert!(!project.paddock().args(["undo", &id, "--read-only"]).output().unwrap().status.success());
     assert!(project.path("b").exists());
+
+    project.write("holder/twice", "x");
+    let mut nested =
+        project.serve(&[&MANAGE[..], &["--root", project.path("holder").to_str().unwrap()]].concat());
+    nested.ok("replace_in_files", json!({"pattern": "x", "replacement": "xy"})).assert_has("1 occurrence");
 }
 
 #[test]
