@@ -11,7 +11,7 @@ use crate::input::{Answers, Askable, Capabilities};
 use crate::ledger::Ledger;
 use crate::params::{Params, members, required, required_text};
 use crate::session::Meta;
-use crate::{Completing, Notifier, RequestId, Revision, RpcError, Session, json, subscription};
+use crate::{Completing, LogLevel, Notifier, RequestId, Revision, RpcError, Session, json, subscription};
 
 const SMALL_BYTES: u32 = 4 << 10;
 
@@ -21,6 +21,7 @@ pub struct Call<'a> {
     pub(crate) id: RequestId<'a>,
     pub(crate) revision: Revision,
     pub(crate) progress_token: Option<Box<RequestId<'a>>>,
+    pub(crate) log_level: Option<LogLevel>,
     pub(crate) work: Work<'a>,
     pub(crate) capabilities: Capabilities<'a>,
     pub(crate) answers: Option<Box<Answers>>,
@@ -117,8 +118,13 @@ impl<'a> Call<'a> {
             }
             _ => (Capabilities::Read(session.askable), None, !session.askable.is_empty()),
         };
+        let log_level = match revision.is_modern() {
+            true => meta.log_level.map(|level| LogLevel::read(Some(level))).transpose()?,
+            false => session.log_level,
+        };
         Ok(Self {
             id,
+            log_level,
             revision,
             // Progress is optional, so a token of the wrong type costs the client only that.
             progress_token: meta.progress_token.and_then(RequestId::new).map(Box::new),
@@ -140,6 +146,7 @@ impl<'a> Call<'a> {
             id: self.id.into_owned(),
             revision: self.revision,
             progress_token: self.progress_token.map(|token| Box::new(token.into_owned())),
+            log_level: self.log_level,
             work: match self.work {
                 Work::Tool { name, arguments } => Work::Tool {
                     name: Cow::Owned(name.into_owned()),

@@ -13,6 +13,7 @@ mod input;
 mod json;
 mod ledger;
 mod list;
+mod logging;
 mod message;
 mod outline;
 mod params;
@@ -36,6 +37,7 @@ pub use http::{
 };
 pub use input::{InputKind, InputNeeded, InputRequest, Outcome};
 pub use ledger::MAX_WAITING_CALLS;
+pub use logging::LogLevel;
 pub use message::{MAX_BATCH_MESSAGES, MAX_MESSAGE_BYTES, MAX_NESTING, RequestId};
 pub use prompt::{Completing, PartialArgument, Prompt, PromptArgument, PromptResult, Reference, Role};
 pub use reply::Reply;

@@ -1,4 +1,4 @@
-//! A running call's link to its client: cancellation and answers come in, progress goes out.
+//! A running call's link to its client: cancellation and answers come in, progress and logs go out.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde_json::value::RawValue;
 
 use crate::json::WriteJson;
-use crate::{Call, InputKind, RequestId, Revision};
+use crate::{Call, InputKind, LogLevel, RequestId, Revision};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -46,6 +46,7 @@ pub trait Notifier: Send + Sync {
 pub struct Request<'a> {
     call: &'a Call<'a>,
     pub(crate) cancellation: &'a Cancellation,
+    notifier: &'a dyn Notifier,
     progress: Option<Progress<'a>>,
 }
 
@@ -68,7 +69,7 @@ impl<'a> Request<'a> {
             notifier: &**notifier,
             last_sent: Mutex::new(None),
         });
-        Self { call, cancellation, progress }
+        Self { call, cancellation, notifier: &**notifier, progress }
     }
 
     /// Whether the client takes this kind of [`InputRequest`](crate::InputRequest).
@@ -95,6 +96,13 @@ impl<'a> Request<'a> {
     #[inline]
     pub fn is_cancelled(&self) -> bool {
         self.cancellation.is_cancelled()
+    }
+
+    /// Sends a log message, if the client has asked for those of this level.
+    pub fn log(&self, level: LogLevel, text: &str) {
+        if self.call.log_level.is_some_and(|least| level >= least) && !self.is_cancelled() {
+            self.notifier.notify(&level.notification(text));
+        }
     }
 
     /// Whether the client asked for progress; check it before working out a costly report.

@@ -101,6 +101,8 @@ pub struct Offers {
     pub resources: bool,
     pub subscriptions: bool,
     pub completions: bool,
+    /// Set this if any call uses [`Request::log`].
+    pub logging: bool,
 }
 
 impl Offers {
@@ -110,6 +112,7 @@ impl Offers {
             (self.resources && !self.subscriptions, r#","resources":{}"#),
             (self.resources && self.subscriptions, r#","resources":{"subscribe":true}"#),
             (self.completions && revision.has_completions_capability(), r#","completions":{}"#),
+            (self.logging, r#","logging":{}"#),
         ];
         out.raw(r#"{"tools":{}"#);
         capabilities.iter().filter(|(is_offered, _)| *is_offered).for_each(|(_, json)| _ = out.raw(json));

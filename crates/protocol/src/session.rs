@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::input::Askable;
 use crate::ledger::Ledger;
-use crate::{RequestId, Revision, RpcError, json};
+use crate::{LogLevel, RequestId, Revision, RpcError, json};
 
 /// What `initialize` settled, which modern requests neither read nor change, and what is outstanding.
 /// Dropping it closes it.
@@ -16,6 +16,7 @@ use crate::{RequestId, Revision, RpcError, json};
 pub struct Session {
     pub(crate) settled: Option<Revision>,
     pub(crate) askable: Askable,
+    pub(crate) log_level: Option<LogLevel>,
     pub(crate) ledger: Arc<Ledger>,
 }
 
@@ -58,6 +59,8 @@ pub(crate) struct Meta<'a> {
     pub(crate) version: Option<&'a RawValue>,
     #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
     pub(crate) capabilities: Option<&'a RawValue>,
+    #[serde(rename = "io.modelcontextprotocol/logLevel")]
+    pub(crate) log_level: Option<&'a RawValue>,
     #[serde(rename = "progressToken")]
     pub(crate) progress_token: Option<&'a RawValue>,
 }

@@ -133,7 +133,7 @@ impl Service for Server {
 
     fn offers(&self, caller: &Principal) -> Offers {
         let all = self.serves_files && caller.has_scope(FILES_SCOPE);
-        Offers { prompts: all, resources: all, subscriptions: all, completions: all }
+        Offers { prompts: all, resources: all, subscriptions: all, completions: all, logging: false }
     }
 
     fn prompts(&self, _caller: &Principal) -> Vec<Prompt> {

@@ -17,7 +17,7 @@ use crate::message::{self, Message, Refusal};
 use crate::params::{Params, members, required_text};
 use crate::reply::{Body, Members};
 use crate::session::{Meta, missing_version};
-use crate::{Call, Reply, RequestId, Resource, Revision, RpcError, Service, Session};
+use crate::{Call, LogLevel, Reply, RequestId, Resource, Revision, RpcError, Service, Session};
 
 /// How a [`Dispatcher`] behaves on the wire.
 #[derive(Clone, Copy, Debug)]
@@ -213,7 +213,7 @@ impl<S: Service> Dispatcher<S> {
 
     fn answer_at_once(
         &self,
-        session: &Session,
+        session: &mut Session,
         caller: &S::Caller,
         revision: Revision,
         method: &str,
@@ -256,6 +256,10 @@ impl<S: Service> Dispatcher<S> {
             }
             "server/discover" if revision.is_modern() => Ok(self.introduce(caller, revision)),
             "initialize" if !revision.is_modern() => Ok(self.introduce(caller, revision)),
+            "logging/setLevel" if !revision.is_modern() && offers.logging => {
+                session.log_level = Some(LogLevel::read(params.level)?);
+                Ok(Vec::new())
+            }
             "ping" if !revision.is_modern() => Ok(Vec::new()),
             _ => Err(RpcError::method_not_found(method)),
         }

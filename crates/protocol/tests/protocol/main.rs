@@ -6,6 +6,7 @@ mod concurrency;
 mod faults;
 mod framing;
 mod http;
+mod logging;
 mod offers;
 mod revisions;
 mod service;

@@ -53,7 +53,7 @@ impl Service for Library {
     }
 
     fn offers(&self, _: &Self::Caller) -> Offers {
-        Offers { prompts: true, resources: true, subscriptions: true, completions: true }
+        Offers { prompts: true, resources: true, subscriptions: true, completions: true, logging: false }
     }
 
     fn get_prompt(
