@@ -10,7 +10,7 @@ mod probe;
 mod report;
 
 pub use checks::check;
-pub use link::{Awaited, HttpLink, Link, LinkError, Outgoing, Reply, check_program, socket_link};
+pub use link::{Awaited, HttpLink, Link, LinkError, Outgoing, Reply, check_program, in_process};
 pub use report::{Level, Report, Row, Verdict};
 
 const REVISION: &str = "2026-07-28";

@@ -1,9 +1,8 @@
-use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use paddock_conform::{HttpLink, Report, check, check_program, socket_link};
+use paddock_conform::{HttpLink, Report, check, check_program, in_process};
 use paddock_engine::Principal;
 use paddock_exec::Program;
 use paddock_protocol::{Dispatcher, Options, serve_streams};
@@ -79,10 +78,8 @@ fn check_in_process(flags: Flags, timeout: Duration) -> Result<Report> {
     let server = Server::new(parts.engine, workspace, settings.workspace_max_resource_bytes.0 as u64, key);
     let options = Options { modern_only: settings.protocol == Era::Modern, page_size: settings.page_size.0 };
     let dispatcher = Dispatcher::new(server, options);
-    let (ours, input) = UnixStream::pair()?;
-    let output = input.try_clone()?;
-    std::thread::spawn(|| serve_streams(dispatcher, Principal::local(), input, output));
-    Ok(check(&mut socket_link(ours, timeout))?)
+    let serve = |input, output| serve_streams(dispatcher, Principal::local(), input, output);
+    Ok(check(&mut in_process(serve, timeout)?)?)
 }
 
 #[expect(clippy::disallowed_methods, reason = "the operator's command runs as their shell would run it")]

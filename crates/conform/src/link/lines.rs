@@ -1,9 +1,10 @@
-//! The stdio transport, to a program or to a server at the other end of a socket: one message a line.
+//! The stdio transport, to a program or to a server on another thread: one message a line.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::Shutdown;
-use std::os::unix::net::UnixStream;
+use std::collections::VecDeque;
+use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Read, Write};
 use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use paddock_core::Control;
@@ -24,9 +25,22 @@ pub fn check_program(program: Program, timeout: Duration) -> Result<Report, Link
     crate::check(&mut Lines::new(running, Arc::clone(&deadline), timeout))
 }
 
-pub fn socket_link(stream: UnixStream, timeout: Duration) -> impl Link {
+/// Runs `serve` on a thread, with the two ends that would be its standard input and output.
+pub fn in_process<T: Send + 'static>(
+    serve: impl FnOnce(PipeReader, PipeWriter) -> T + Send + 'static,
+    timeout: Duration,
+) -> io::Result<impl Link> {
+    let ((their_input, input), (their_words, their_output)) = (io::pipe()?, io::pipe()?);
+    let (sender, output) = sync_channel(1);
+    thread::spawn(|| serve(their_input, their_output));
+    thread::spawn(move || {
+        let mut lines = BufReader::new(their_words).split(b'\n').map_while(Result::ok);
+        lines.try_for_each(|line| sender.send([&line, &b"\n"[..]].concat()))
+    });
     let deadline = Deadline::new();
-    Lines::new(Socket { stream, deadline: Arc::clone(&deadline) }, deadline, timeout)
+    let streams =
+        Streams { input: Some(input), output, unread: VecDeque::new(), deadline: Arc::clone(&deadline) };
+    Ok(Lines::new(streams, deadline, timeout))
 }
 
 struct Deadline(Mutex<Instant>);
@@ -83,25 +97,34 @@ impl Pipe for Running<'_> {
     }
 }
 
-struct Socket {
-    stream: UnixStream,
+/// A pipe has no timeout of its own, so a thread reads it.
+struct Streams {
+    input: Option<PipeWriter>,
+    output: Receiver<Vec<u8>>,
+    unread: VecDeque<u8>,
     deadline: Arc<Deadline>,
 }
 
-impl Read for Socket {
+impl Read for Streams {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.stream.set_read_timeout(Some(self.deadline.time_left().ok_or(io::ErrorKind::TimedOut)?))?;
-        self.stream.read(buffer)
+        if self.unread.is_empty() {
+            match self.output.recv_timeout(self.deadline.time_left().ok_or(io::ErrorKind::TimedOut)?) {
+                Ok(line) => self.unread = line.into(),
+                Err(RecvTimeoutError::Timeout) => return Err(io::ErrorKind::TimedOut.into()),
+                Err(RecvTimeoutError::Disconnected) => {}
+            }
+        }
+        self.unread.read(buffer)
     }
 }
 
-impl Pipe for Socket {
+impl Pipe for Streams {
     fn send(&mut self, bytes: &[u8]) {
-        _ = self.stream.write_all(bytes);
+        self.input.take_if(|input| input.write_all(bytes).is_err());
     }
 
     fn end_input(&mut self) {
-        _ = self.stream.shutdown(Shutdown::Write);
+        self.input = None;
     }
 }
 

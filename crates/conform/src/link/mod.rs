@@ -6,7 +6,7 @@ mod lines;
 use std::io;
 
 pub use http::HttpLink;
-pub use lines::{check_program, socket_link};
+pub use lines::{check_program, in_process};
 use serde_json::Value;
 
 /// The most that is read in reply to one message.
@@ -63,7 +63,7 @@ pub enum LinkError {
 impl From<io::Error> for LinkError {
     fn from(error: io::Error) -> Self {
         match error.kind() {
-            io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock => Self::TimedOut,
+            io::ErrorKind::TimedOut => Self::TimedOut,
             _ => Self::Failed(error.to_string()),
         }
     }

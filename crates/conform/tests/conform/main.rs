@@ -5,12 +5,11 @@ mod faults;
 mod service;
 
 use std::collections::BTreeSet;
-use std::os::unix::net::UnixStream;
 use std::thread;
 use std::time::Duration;
 
 use faults::{Broken, FAULTS};
-use paddock_conform::{HttpLink, Level, Link, Report, Verdict, check, socket_link};
+use paddock_conform::{HttpLink, Level, Link, Report, Verdict, check, in_process};
 use paddock_protocol::{Dispatcher, HttpOptions, Listener, Options, Ungated, serve_streams};
 use service::Fixture;
 
@@ -22,9 +21,7 @@ fn dispatcher() -> Dispatcher<Fixture> {
 }
 
 fn over_stdio() -> impl Link {
-    let (ours, theirs) = UnixStream::pair().unwrap();
-    thread::spawn(|| serve_streams(dispatcher(), (), theirs.try_clone().unwrap(), theirs));
-    socket_link(ours, TIMEOUT)
+    in_process(|input, output| serve_streams(dispatcher(), (), input, output), TIMEOUT).unwrap()
 }
 
 fn start_http() -> impl Fn() -> HttpLink + Sync {
