@@ -1,8 +1,10 @@
 // A small project to serve, and a home folder that keeps the server away from the user's own.
 
+import { randomUUID } from "node:crypto";
 import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { whileListening } from "./listening.ts";
 import type { Server } from "./plan.ts";
 import { run } from "./suite.ts";
 
@@ -23,11 +25,25 @@ const FILES: Record<string, string | Buffer> = {
   ".env": "MODE=private\n",
 };
 
+/** No case fetches anything or tries the sandbox, so none depends on what the machine allows. */
+const config = (root: string): string => `version = 1
+sandbox = "off"
+network_allow_host = ["allowed.invalid"]
+
+[roots.orchard]
+path = ${JSON.stringify(root)}
+tasks = ["greet"]
+
+[tasks.greet]
+command = ["echo", "good morning"]
+`;
+
 export class Fixture {
   readonly folder = mkdtempSync(join(tmpdir(), "paddock-interop-"));
   readonly root = join(this.folder, "orchard");
   readonly #pristine = join(this.folder, "pristine");
   readonly #home = join(this.folder, "home");
+  readonly #config = join(this.folder, "paddock.toml");
   readonly #binary: string;
   readonly #profiles: string[];
 
@@ -35,6 +51,7 @@ export class Fixture {
     this.#binary = binary;
     this.#profiles = profiles;
     mkdirSync(this.#home);
+    writeFileSync(this.#config, config(this.root), { mode: 0o600 });
     for (const [name, content] of Object.entries(FILES)) {
       mkdirSync(dirname(join(this.#pristine, name)), { recursive: true });
       writeFileSync(join(this.#pristine, name), content);
@@ -57,7 +74,7 @@ export class Fixture {
     cpSync(this.#pristine, this.root, { recursive: true });
     return {
       command: this.#binary,
-      args: ["serve", this.root, "--profile", this.#profiles.join(","), ...flags],
+      args: ["serve", "--config", this.#config, "--profile", this.#profiles.join(","), ...flags],
       env: {
         PATH: process.env.PATH ?? "",
         HOME: this.#home,
@@ -67,6 +84,14 @@ export class Fixture {
         XDG_STATE_HOME: join(this.#home, "state"),
       },
     };
+  }
+
+  /** Serves the project on a free loopback port for as long as `use` takes. The token has every scope. */
+  overHttp<T>(flags: string[], use: (url: string, token: string) => T | Promise<T>): Promise<T> {
+    const server = this.server("--transport", "http", "--host", "127.0.0.1", "--port", "0", ...flags);
+    const token = randomUUID();
+    server.env.MCP_AUTH_TOKEN = token;
+    return whileListening(server, this.folder, (url) => use(url, token));
   }
 
   remove(): void {

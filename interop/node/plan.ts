@@ -18,8 +18,16 @@ export interface Call {
   arguments: Record<string, unknown>;
 }
 
+/** A server that is already listening. */
+export interface Endpoint {
+  transport: "streamable" | "sse";
+  url: string;
+  token: string;
+}
+
 export interface Plan {
-  server: Server;
+  /** A program to start and speak to over stdio, or an address. */
+  server: Server | Endpoint;
   /** `initialize`; the modern era alone; or whichever the client's own probe finds. */
   opening: "handshake" | "modern" | "auto";
   /** What should be agreed. A client that can be told what to ask for asks for this. */

@@ -12,6 +12,10 @@ export interface Context {
   sources: string;
   /** Where interop/run installed the tools. */
   work: string;
+  /** Where it built the Rust programs. */
+  built: string;
+  /** The browser's path. */
+  chromium: string;
   /** The folder of official schemas, or empty. */
   schemas: string;
 }
@@ -21,41 +25,45 @@ export interface Suite {
   run(report: Report, context: Context): Promise<void>;
 }
 
-export class Report {
-  #suite = "";
-  #passed = 0;
-  #failed = 0;
+export interface Findings {
+  lines: string[];
+  passed: number;
+  failed: number;
+}
 
-  async run(suite: Suite, context: Context): Promise<void> {
-    this.#suite = suite.name;
-    await suite.run(this, context).catch((error: unknown) => this.#fail("setting up", error));
+export class Report {
+  readonly #suite: string;
+  readonly #findings: Findings = { lines: [], passed: 0, failed: 0 };
+
+  private constructor(suite: string) {
+    this.#suite = suite;
+  }
+
+  static async of(suite: Suite, context: Context): Promise<Findings> {
+    const report = new Report(suite.name);
+    await suite.run(report, context).catch((error: unknown) => report.#fail("setting up", error));
+    return report.#findings;
   }
 
   /** Passes unless `body` throws. */
   async check(name: string, body: () => unknown): Promise<void> {
     try {
       await body();
-      this.#passed += 1;
-      console.log(`PASS ${this.#suite}: ${name}`);
+      this.#findings.passed += 1;
+      this.#findings.lines.push(`PASS ${this.#suite}: ${name}`);
     } catch (error) {
       this.#fail(name, error);
     }
   }
 
   skip(reason: string): void {
-    console.log(`SKIP ${this.#suite}: ${reason}`);
-  }
-
-  /** Prints the totals. A run that checked nothing is no success. */
-  conclude(): boolean {
-    console.log(`${this.#passed} passed, ${this.#failed} failed`);
-    return this.#failed === 0 && this.#passed > 0;
+    this.#findings.lines.push(`SKIP ${this.#suite}: ${reason}`);
   }
 
   #fail(name: string, error: unknown): void {
-    this.#failed += 1;
+    this.#findings.failed += 1;
     const detail = error instanceof Error ? error.message : String(error);
-    console.log(`FAIL ${this.#suite}: ${name}\n${detail.replace(/^/gm, "    ")}`);
+    this.#findings.lines.push(`FAIL ${this.#suite}: ${name}\n${detail.replace(/^/gm, "    ")}`);
   }
 }
 
@@ -63,7 +71,6 @@ interface RunOptions {
   cwd?: string;
   env?: NodeJS.ProcessEnv;
   input?: string;
-  timeout?: number;
 }
 
 /** Runs a program to its end, and throws with all its output unless it succeeds. */

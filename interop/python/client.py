@@ -3,12 +3,16 @@
 import json
 import sys
 import warnings
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
 import anyio
+import httpx2
 from mcp import Client, MCPError, StdioServerParameters, types
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
 from pydantic import BaseModel
 
 MODERN = "2026-07-28"
@@ -89,12 +93,26 @@ async def use_offers(client: Client, handlers: Handlers, offers: dict[str, Any])
     }
 
 
+@asynccontextmanager
+async def over_http(transport: str, url: str, token: str) -> AsyncIterator[Any]:
+    headers = {"Authorization": f"Bearer {token}"}
+    if transport == "sse":
+        async with sse_client(url, headers) as streams:
+            yield streams
+    else:
+        async with (
+            httpx2.AsyncClient(headers=headers, timeout=None) as http,
+            streamable_http_client(url, http_client=http) as streams,
+        ):
+            yield streams
+
+
 async def main() -> None:
     plan = json.loads(sys.argv[1])
     mode = {"handshake": "legacy", "modern": plan["revision"], "auto": "auto"}[plan["opening"]]
-    handlers = Handlers()
+    handlers, server = Handlers(), plan["server"]
     async with Client(
-        StdioServerParameters(**plan["server"]),
+        StdioServerParameters(**server) if "command" in server else over_http(**server),
         mode=mode,
         elicitation_callback=handlers.agree,
         message_handler=handlers.on_message,

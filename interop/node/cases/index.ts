@@ -3,13 +3,16 @@
 import assert from "node:assert/strict";
 import type { Call, Outcome } from "../plan.ts";
 import type { Case } from "./case.ts";
+import { admin, benchmark } from "./diagnostics.ts";
 import { edit } from "./edit.ts";
+import { exec } from "./exec.ts";
 import { git } from "./git.ts";
 import { manage } from "./manage.ts";
+import { network } from "./network.ts";
 import { read } from "./read.ts";
 import { utility } from "./utility.ts";
 
-const TOOLSETS = [utility, read, git, edit, manage];
+const TOOLSETS = [utility, read, git, edit, manage, exec, network, admin, benchmark];
 
 const CASES: Case[] = [
   ...TOOLSETS.flatMap((toolset) => toolset.cases),

@@ -5,6 +5,7 @@ export const read: Toolset = {
   profile: "workspace",
   cases: [
     { name: "workspace_roots", arguments: {}, text: /orchard/ },
+    { name: "project_overview", arguments: {}, text: /Python/ },
     { name: "list_directory", arguments: { depth: 2 }, text: /harvest\.py/ },
     { name: "file_info", arguments: { path: "README.md" }, text: /README\.md/ },
     { name: "read_file", arguments: { path: "src/harvest.py" }, text: /"café" \\ 🍎/ },

@@ -1,7 +1,7 @@
 // Carries out a plan with either version of the official TypeScript client.
 
 import { appendFileSync } from "node:fs";
-import type { Call, OffersPlan, OffersSeen, Plan, ToolResult, Transcript } from "../plan.ts";
+import type { Call, OffersPlan, OffersSeen, Plan, Server, ToolResult, Transcript } from "../plan.ts";
 
 export const plan: Plan = JSON.parse(process.argv[2] ?? "");
 export const clientInfo = { name: "paddock-interop", version: "1" };
@@ -36,7 +36,21 @@ interface Connection {
   subscribe(uri: string): Promise<() => Promise<unknown>>;
 }
 
+type OverHttp<Transport> = new (url: URL, options: { requestInit: RequestInit }) => Transport;
+
+export function plannedTransport<Transport>(kinds: {
+  stdio: new (server: Server) => Transport;
+  streamable: OverHttp<Transport>;
+  sse: OverHttp<Transport>;
+}): Transport {
+  const { server } = plan;
+  if ("command" in server) return new kinds.stdio(server);
+  const headers = { Authorization: `Bearer ${server.token}` };
+  return new kinds[server.transport](new URL(server.url), { requestInit: { headers } });
+}
+
 const questions: string[] = [];
+let isClosing = false;
 let noteUpdate = (_uri: string): void => {};
 
 /** For a client's handler of `elicitation/create`. */
@@ -52,6 +66,8 @@ export function onUpdate({ params }: { params: { uri: string } }): void {
 
 /** For a client's `onerror`, which is told of a message that it cannot read, and otherwise carries on. */
 export function failOn(error: Error): void {
+  // Closing aborts the streams that are open, and the client reports that too.
+  if (isClosing) return;
   console.error(error);
   process.exitCode = 1;
 }
@@ -130,6 +146,7 @@ export async function drive(connection: Connection): Promise<void> {
     result: (await client.callTool(call)) as ToolResult,
   }));
   const offers = await useOffers(connection, plan.offers);
+  isClosing = true;
   await client.close();
   console.log(JSON.stringify({ revision, tools, outcomes, questions, offers } satisfies Transcript));
 }

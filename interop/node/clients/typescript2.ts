@@ -1,9 +1,16 @@
 // The official TypeScript client 2.x, which speaks both eras.
 
-import { Client, type ClientOptions, ProtocolError } from "@modelcontextprotocol/client";
+import {
+  Client,
+  type ClientOptions,
+  ProtocolError,
+  SSEClientTransport,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { MODERN, type Plan } from "../plan.ts";
-import { agree, capabilities, clientInfo, drive, failOn, onUpdate, plan } from "./drive.ts";
+import { agree, capabilities, clientInfo, drive, failOn, onUpdate, plan, plannedTransport } from "./drive.ts";
 
 const options: Record<Plan["opening"], ClientOptions> = {
   handshake: { versionNegotiation: { mode: "legacy" }, supportedProtocolVersions: [plan.revision] },
@@ -14,7 +21,13 @@ const client = new Client(clientInfo, { ...options[plan.opening], capabilities }
 client.onerror = failOn;
 client.setRequestHandler("elicitation/create", agree);
 client.setNotificationHandler("notifications/resources/updated", onUpdate);
-await client.connect(new StdioClientTransport(plan.server));
+await client.connect(
+  plannedTransport<Transport>({
+    stdio: StdioClientTransport,
+    streamable: StreamableHTTPClientTransport,
+    sse: SSEClientTransport,
+  }),
+);
 const revision = client.getNegotiatedProtocolVersion();
 await drive({
   client,

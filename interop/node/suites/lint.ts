@@ -1,17 +1,13 @@
-// The linters and type checkers of interop's own sources.
+// The linters and type checkers of interop's own sources. Clippy runs as the rmcp client is built.
 
 import { join } from "node:path";
 import { run, type Suite } from "../suite.ts";
-
-/** Clippy compiles rmcp the first time. */
-const TIMEOUT_MS = 900_000;
 
 export const lintSuite: Suite = {
   name: "lint",
   async run(report, { sources, work }): Promise<void> {
     const node = (tool: string): string => join(work, "node/node_modules/.bin", tool);
     const python = (tool: string): string => join(work, "python/bin", tool);
-    const clippy = ["clippy", "--locked", "--target-dir", join(work, "rmcp"), "--", "-D", "warnings"];
     const checks: [name: string, folder: string, command: string, ...args: string[]][] = [
       ["shellcheck", sources, python("shellcheck"), "run"],
       ["biome", join(sources, "node"), node("biome"), "check", "--error-on-warnings"],
@@ -20,10 +16,9 @@ export const lintSuite: Suite = {
       ["ruff format", join(sources, "python"), python("ruff"), "format", "--no-cache", "--diff"],
       ["mypy", work, python("mypy"), "--strict", join(sources, "python")],
       ["rustfmt", join(sources, "rmcp"), "cargo", "fmt", "--check"],
-      ["clippy", join(sources, "rmcp"), "cargo", ...clippy],
     ];
     for (const [name, cwd, command, ...args] of checks) {
-      await report.check(name, () => run(command, args, { cwd, timeout: TIMEOUT_MS }));
+      await report.check(name, () => run(command, args, { cwd }));
     }
   },
 };

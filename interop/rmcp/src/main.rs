@@ -11,7 +11,8 @@ use rmcp::model::{
     ResourceUpdatedNotificationParam,
 };
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, NotificationContext, RequestContext};
-use rmcp::transport::TokioChildProcess;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{ClientHandler, ErrorData, RoleClient, ServiceError};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -28,10 +29,10 @@ struct Plan {
 }
 
 #[derive(Deserialize)]
-struct Server {
-    command: String,
-    args: Vec<String>,
-    env: HashMap<String, String>,
+#[serde(untagged)]
+enum Server {
+    Program { command: String, args: Vec<String>, env: HashMap<String, String> },
+    Endpoint { url: String, token: String },
 }
 
 #[derive(Deserialize)]
@@ -82,9 +83,6 @@ fn or_error_code(outcome: Result<Value, ServiceError>) -> Result<Value, ServiceE
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     let plan: Plan = serde_json::from_str(&std::env::args().nth(1).context("the argument is a plan")?)?;
-    let mut command = Command::new(plan.server.command);
-    command.args(plan.server.args).env_clear().envs(plan.server.env);
-
     let preferred_versions = vec![plan.revision.clone()];
     let lifecycle = match plan.opening {
         Opening::Handshake => ClientLifecycleMode::Initialize,
@@ -95,7 +93,19 @@ async fn main() -> anyhow::Result<()> {
     config.capabilities.elicitation = Some(Default::default());
     let (sender, updates) = unbounded_channel();
     let handler = Handler { config, questions: Mutex::default(), updates: sender };
-    let client = handler.serve_with_lifecycle(TokioChildProcess::new(command)?, lifecycle).await?;
+    let client = match plan.server {
+        Server::Program { command, args, env } => {
+            let mut command = Command::new(command);
+            command.args(args).env_clear().envs(env);
+            handler.serve_with_lifecycle(TokioChildProcess::new(command)?, lifecycle).await?
+        }
+        Server::Endpoint { url, token } => {
+            let config = StreamableHttpClientTransportConfig::with_uri(url).auth_header(token);
+            handler
+                .serve_with_lifecycle(StreamableHttpClientTransport::from_config(config), lifecycle)
+                .await?
+        }
+    };
 
     let revision = client.peer_info().context("no revision was agreed")?.protocol_version.clone();
     let tools: Vec<_> = client.list_all_tools().await?.into_iter().map(|tool| tool.name).collect();
