@@ -174,14 +174,16 @@ impl<'a> Call<'a> {
         self.answers.as_ref()?.asked_through.clone()
     }
 
+    pub(crate) fn tool(&self) -> Option<&str> {
+        match &self.work {
+            Work::Tool { name, .. } => Some(name),
+            Work::Other(_) => None,
+        }
+    }
+
     /// The tool's name, if this is a call to one with little to read and no answers to check.
     pub(crate) fn small_tool_call(&self) -> Option<&str> {
-        match &self.work {
-            Work::Tool { name, .. } if self.params_bytes <= SMALL_BYTES && self.answers.is_none() => {
-                Some(name)
-            }
-            _ => None,
-        }
+        self.tool().filter(|_| self.params_bytes <= SMALL_BYTES && self.answers.is_none())
     }
 
     /// For a call that has no way to wait for the client.

@@ -33,7 +33,8 @@ pub use content::Content;
 pub use dispatcher::{Action, Dispatcher, Options, Received};
 pub use error::RpcError;
 pub use http::{
-    Gate, HttpOptions, Listener, MAX_SESSIONS_EACH, Pace, Stopper, Timeouts, Traffic, Ungated, Verdict,
+    Gate, HttpOptions, Listener, MAX_HEAVY_CALLS, MAX_SESSIONS_EACH, Pace, Stopper, Timeouts, Traffic,
+    Ungated, Verdict,
 };
 pub use input::{InputKind, InputNeeded, InputRequest, Outcome};
 pub use ledger::MAX_WAITING_CALLS;

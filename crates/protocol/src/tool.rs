@@ -23,6 +23,7 @@ pub struct ToolListing {
     output_schema: Vec<u8>,
     output_is_object: bool,
     pub(crate) is_instant: bool,
+    pub(crate) is_heavy: bool,
     /// Each header that repeats an argument over HTTP, and the keys that lead to the argument.
     pub(crate) mirrored: Vec<(String, Vec<String>)>,
 }
@@ -59,6 +60,7 @@ impl ToolListing {
             output_schema: output,
             output_is_object: output_schema.is_some_and(|schema| schema["type"] == "object"),
             is_instant: false,
+            is_heavy: false,
             mirrored: mirrored(input_schema),
         }
     }
@@ -67,6 +69,11 @@ impl ToolListing {
     /// and asks nothing. HTTP then runs it on the event loop.
     pub fn instant(self, is_instant: bool) -> Self {
         Self { is_instant, ..self }
+    }
+
+    /// Says that one call can keep every core busy. HTTP then runs only a few of a principal's at once.
+    pub fn heavy(self, is_heavy: bool) -> Self {
+        Self { is_heavy, ..self }
     }
 
     pub fn name(&self) -> &str {

@@ -21,6 +21,9 @@ use crate::{prompts, resources};
 
 /// Tools that do a few microseconds' work on their arguments and touch nothing else.
 const INSTANT_TOOLS: [&str; 2] = ["echo", "ping"];
+/// Tools that may read a whole root, on every core.
+const HEAVY_TOOLS: [&str; 5] =
+    ["search_text", "search_files", "find_symbol", "project_overview", "replace_in_files"];
 /// Prompts, resources and completions show what this tool does.
 const FILES_SCOPE: &str = "read:read_file";
 
@@ -48,6 +51,7 @@ impl Server {
             let annotations = Annotations { read_only, destructive, idempotent, open_world };
             ToolListing::new(tool.name, tool.description, &tool.input_schema, output_schema, annotations)
                 .instant(INSTANT_TOOLS.contains(&tool.name))
+                .heavy(HEAVY_TOOLS.contains(&tool.name))
         };
         let can_read = engine.tools().iter().any(|tool| tool.toolset == Toolset::Read);
         Self {

@@ -11,6 +11,10 @@ use super::sessions::Sessions;
 use super::traffic::{Gauge, Held};
 use crate::MAX_RUNNING_CALLS;
 
+/// The most calls to heavy tools that one principal runs at once. More would finish no sooner, and would take
+/// memory and the other principals' share of the cores.
+pub const MAX_HEAVY_CALLS: usize = 4;
+
 #[derive(Default)]
 pub(super) struct Accounts(RwLock<HashMap<String, Arc<Account>>>);
 
@@ -18,6 +22,7 @@ pub(super) struct Account {
     pub(super) sessions: Sessions,
     /// A principal's calls wait behind its own, never behind another's.
     pub(super) turns: Arc<Semaphore>,
+    pub(super) heavy_turns: Arc<Semaphore>,
     calls: Gauge,
 }
 
@@ -31,8 +36,10 @@ impl Accounts {
     pub(super) fn of(&self, principal: &str) -> Arc<Account> {
         let known = self.0.read().get(principal).cloned();
         known.unwrap_or_else(|| {
-            let turns = Arc::new(Semaphore::new(MAX_RUNNING_CALLS));
-            let account = Account { sessions: Sessions::default(), turns, calls: Gauge::default() };
+            let [turns, heavy_turns] =
+                [MAX_RUNNING_CALLS, MAX_HEAVY_CALLS].map(|most| Semaphore::new(most).into());
+            let account =
+                Account { sessions: Sessions::default(), turns, heavy_turns, calls: Gauge::default() };
             Arc::clone(self.0.write().entry(principal.to_owned()).or_insert(account.into()))
         })
     }

@@ -46,8 +46,9 @@ struct Watch {
 
 #[derive(Clone, Copy, Default, Eq, PartialEq)]
 pub(super) enum Stage {
-    #[default]
     Idle,
+    /// A new connection begins here, so a silent one does not hold its place for long.
+    #[default]
     Receiving,
     Serving,
 }

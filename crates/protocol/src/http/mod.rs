@@ -24,6 +24,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
+pub use accounts::MAX_HEAVY_CALLS;
 pub use gate::{Gate, Pace, Ungated, Verdict};
 pub use listener::{Listener, Stopper};
 pub use sessions::MAX_SESSIONS_EACH;

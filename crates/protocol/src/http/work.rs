@@ -94,7 +94,13 @@ impl<S: Service> Errand<S> {
         notifier: Arc<dyn Notifier>,
         replies: Replies,
     ) {
-        let (call, turns) = (call.into_owned(), Arc::clone(&self.account.turns));
+        let tool = call.tool().and_then(|name| self.server.dispatcher.service().tool(&self.caller, name));
+        let turns = if tool.is_some_and(|tool| tool.is_heavy) {
+            &self.account.heavy_turns
+        } else {
+            &self.account.turns
+        };
+        let (call, turns) = (call.into_owned(), Arc::clone(turns));
         self.kept.iter().for_each(|kept| kept.begin_call(call.id(), &cancellation));
         let work = move |turn| {
             let server = Arc::clone(&self.server);

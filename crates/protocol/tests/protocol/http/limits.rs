@@ -2,12 +2,12 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
-use paddock_protocol::{MAX_MESSAGE_BYTES, MAX_RUNNING_CALLS, MAX_SESSIONS_EACH};
+use paddock_protocol::{MAX_HEAVY_CALLS, MAX_MESSAGE_BYTES, MAX_RUNNING_CALLS, MAX_SESSIONS_EACH};
 use serde_json::json;
 
 use super::{Answer, Site, mirroring};
 use crate::client::{call, echo, modern, request, text};
-use crate::service::wait_until;
+use crate::service::{TestService, wait_until};
 
 const POST: &str = "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n";
 const SOON: Duration = Duration::from_millis(100);
@@ -39,11 +39,12 @@ fn a_body_past_the_limit_is_refused_whether_or_not_its_length_is_declared() {
 #[test]
 fn slow_and_idle_connections_are_closed() {
     let site = Site::new(|options| options.timeouts.transfer = SOON);
-    for start in [POST.to_owned(), format!("{POST}Content-Length: 9\r\n\r\n{{")] {
+    for start in [String::new(), POST.to_owned(), format!("{POST}Content-Length: 9\r\n\r\n{{")] {
         assert_eq!(site.dial(start).read(&mut [0]).unwrap(), 0);
     }
     let site = Site::new(|options| (options.timeouts.transfer, options.timeouts.idle) = (10 * SOON, SOON));
-    assert_eq!(site.dial("").read(&mut [0]).unwrap(), 0);
+    let mut answer = Answer::on(site.dial("GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"));
+    assert!(answer.status == 200 && answer.rest.read_to_end(&mut Vec::new()).is_ok());
 }
 
 #[test]
@@ -77,6 +78,19 @@ fn a_principals_calls_wait_behind_its_own_alone() {
     site.holds.wait_for_started(MAX_RUNNING_CALLS);
     assert_eq!(echo_as_bob(&site), 200);
     assert_eq!(site.holds.started.load(std::sync::atomic::Ordering::SeqCst), MAX_RUNNING_CALLS);
+    site.holds.release();
+    held.into_iter().for_each(|stream| assert_eq!(Answer::on(stream).status, 200));
+}
+
+#[test]
+fn few_heavy_calls_run_at_once_and_the_rest_hold_up_no_others() {
+    let mut service = TestService::new();
+    service.tools = service.tools.into_iter().map(|tool| tool.clone().heavy(tool.name() == "hold")).collect();
+    let site = Site::of(service.holds.clone(), service, Default::default());
+    let held = hold(&site, MAX_RUNNING_CALLS + 4);
+    site.holds.wait_for_started(MAX_HEAVY_CALLS);
+    assert_eq!(text(&site.modern(&echo(1, "hi")).json()), "hi");
+    assert_eq!(site.holds.started.load(std::sync::atomic::Ordering::SeqCst), MAX_HEAVY_CALLS);
     site.holds.release();
     held.into_iter().for_each(|stream| assert_eq!(Answer::on(stream).status, 200));
 }
