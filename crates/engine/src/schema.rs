@@ -42,6 +42,14 @@ fn make_plain(schema: &mut Schema) {
         "default" => !matches!(value, Value::Null | Value::Bool(false)) && *value != 0 && *value != json!([]),
         _ => true,
     });
+    // An enum with a documented variant comes as a choice of schemas.
+    if let Some(Value::Array(variants)) = keywords.shift_remove("oneOf") {
+        let names = |variant: &Value| {
+            variant["enum"].as_array().cloned().unwrap_or_else(|| vec![variant["const"].clone()])
+        };
+        keywords.insert("type".to_owned(), json!("string"));
+        keywords.insert("enum".to_owned(), variants.iter().flat_map(names).collect());
+    }
     if let Some(Value::Array(types)) = keywords.get("type") {
         keywords.insert(
             "type".to_owned(),

@@ -16,7 +16,7 @@ pub trait Tool: 'static {
     const TOOLSET: Toolset;
     const EFFECT: Effect;
     const BUDGET: Budget = Budget::Usual;
-    /// Scopes that each allow part of the tool. Any of them lets a call through, and `run` checks which it needs.
+    /// Other scopes that let a call through. Where each allows only part of the tool, `run` checks which it needs.
     const NARROWER_SCOPES: &[&str] = &[];
     /// Larger arguments are refused before they are parsed.
     const MOST_ARGUMENT_BYTES: usize = 16 << 10;

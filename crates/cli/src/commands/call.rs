@@ -26,6 +26,8 @@ impl Call {
     pub fn run(self, before: Flags) -> Result<ExitCode> {
         let mut configuration = super::configure(before.followed_by(self.flags))?;
         configuration.settings.structured_output = self.json;
+        // No later call could ask for the rest of a command, since it ends with this process.
+        configuration.settings.cmd_wait.0 = std::time::Duration::from_secs(u32::MAX.into());
         let arguments = match self.arguments.as_str() {
             "-" => std::io::read_to_string(std::io::stdin()).context("cannot read the arguments")?,
             _ => self.arguments,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::report::Status;
 use super::runner::Commands;
+use super::transcript::with_logical_paths;
 
 const LONGEST_LABEL: usize = 160;
 
@@ -34,6 +35,7 @@ impl<const HAS_EXEC: bool> Tool for ListProcesses<HAS_EXEC> {
     const NAME: &'static str = "list_processes";
     const DESCRIPTION: &'static str = "Lists your running and recent processes.";
     const TOOLSET: Toolset = super::toolset_of_processes(HAS_EXEC);
+    const NARROWER_SCOPES: &[&str] = &["tasks:task_run"];
     const EFFECT: Effect = Effect::READS;
     type Needs = Commands;
     type Input = Input;
@@ -42,7 +44,10 @@ impl<const HAS_EXEC: bool> Tool for ListProcesses<HAS_EXEC> {
     fn run(commands: &Commands, _input: Input, call: &Call) -> Result<Output> {
         let runs = commands.runs(call);
         let processes = runs.iter().map(|run| {
-            let label = redact(&run.label, Syntax::Config);
+            let label = with_logical_paths(
+                redact(&run.label, Syntax::Config).into_owned(),
+                &commands.files.workspace,
+            );
             let command = label[..label.floor_char_boundary(LONGEST_LABEL)].replace(char::is_control, " ");
             Listed { id: run.id.clone(), command, status: Status::of(run, run.process.wait(Duration::ZERO)) }
         });

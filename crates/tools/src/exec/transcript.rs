@@ -116,7 +116,7 @@ pub fn render(sections: &[Section]) -> String {
 }
 
 /// Replaces each root's host path, so that the paths in a stack trace can be given to the other tools.
-fn with_logical_paths(mut text: String, workspace: &Workspace) -> String {
+pub fn with_logical_paths(mut text: String, workspace: &Workspace) -> String {
     let is_in_name = |character: char| character.is_alphanumeric() || "_-.".contains(character);
     let mut roots: Vec<_> = workspace.roots().iter().collect();
     roots.sort_by_key(|root| std::cmp::Reverse(root.host_path()));
