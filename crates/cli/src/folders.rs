@@ -7,6 +7,8 @@ use etcetera::BaseStrategy;
 
 pub struct Folders {
     pub home: PathBuf,
+    /// Where desktop applications keep their settings.
+    pub applications: PathBuf,
     pub config: PathBuf,
     pub state: PathBuf,
     pub cache: PathBuf,
@@ -18,6 +20,7 @@ impl Folders {
             .context("cannot find the home folder. Set HOME")?;
         Ok(Self {
             home: base.home_dir().to_owned(),
+            applications: if cfg!(target_os = "macos") { base.data_dir() } else { base.config_dir() },
             config: base.config_dir().join("paddock"),
             state: base.state_dir().unwrap_or_else(|| base.data_dir()).join("paddock"),
             cache: base.cache_dir().join("paddock"),

@@ -2,6 +2,8 @@
 
 mod commands;
 mod folders;
+mod hazards;
+mod hosts;
 mod logging;
 mod settings;
 mod terminal;

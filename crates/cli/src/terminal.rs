@@ -1,12 +1,27 @@
-//! Words for a person. While a server runs, nothing else may reach standard output.
+//! Words for a person, in colour only at a terminal. While a server runs, nothing else may reach standard output.
 #![expect(clippy::disallowed_methods, reason = "this module is the gateway to standard output")]
 
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 
+use clap::builder::styling::{AnsiColor, Style};
+
+const GOOD: Style = AnsiColor::Green.on_default().bold();
+const BAD: Style = AnsiColor::Red.on_default().bold();
+
 /// A reader that has gone away, as `head` does, is no error.
 pub fn print(text: impl Display) {
-    let _ = writeln!(std::io::stdout(), "{text}");
+    print_on(text);
+}
+
+/// False once the reader has gone away.
+pub fn print_on(text: impl Display) -> bool {
+    writeln!(std::io::stdout(), "{text}").is_ok()
+}
+
+pub fn print_verdict(is_good: bool, text: impl Display) {
+    let (style, word) = if is_good { (GOOD, "PASS") } else { (BAD, "FAIL") };
+    let _ = writeln!(anstream::stdout(), "{style}{word}{style:#} {text}");
 }
 
 pub fn tell(text: impl Display) {
@@ -14,7 +29,7 @@ pub fn tell(text: impl Display) {
 }
 
 pub fn report_error(error: &anyhow::Error) {
-    tell(format_args!("error: {error:#}"));
+    let _ = writeln!(anstream::stderr(), "{BAD}error:{BAD:#} {error:#}");
 }
 
 /// Whether a person, not a host, is at the other end of standard input.

@@ -1,26 +1,27 @@
 //! One line of JSON for each call: who, which tool, how it ended, and when. Never arguments or results.
 
+use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 use std::time::Duration;
 
 use paddock_store::LogFile;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const FORMAT_VERSION: u8 = 1;
 const ROTATES_AT: u64 = 16 << 20;
 
 pub struct AuditLog(Option<LogFile>);
 
-#[derive(Serialize)]
-struct Line<'a> {
-    version: u8,
-    time: &'a str,
-    request: &'a str,
-    principal: &'a str,
-    tool: &'a str,
-    outcome: &'a str,
-    duration_us: u64,
+#[derive(Deserialize, Serialize)]
+pub struct AuditLine<'a> {
+    pub version: u8,
+    pub time: jiff::Timestamp,
+    pub request: Cow<'a, str>,
+    pub principal: Cow<'a, str>,
+    pub tool: Cow<'a, str>,
+    pub outcome: Cow<'a, str>,
+    pub duration_us: u64,
 }
 
 impl AuditLog {
@@ -41,9 +42,16 @@ impl AuditLog {
         outcome: &str,
         duration: Duration,
     ) {
-        let (time, duration_us) = (format!("{:.6}", jiff::Timestamp::now()), duration.as_micros() as u64);
-        let line =
-            Line { version: FORMAT_VERSION, time: &time, request, principal, tool, outcome, duration_us };
+        let duration_us = duration.as_micros() as u64;
+        let line = AuditLine {
+            version: FORMAT_VERSION,
+            time: jiff::Timestamp::now(),
+            request: request.into(),
+            principal: principal.into(),
+            tool: tool.into(),
+            outcome: outcome.into(),
+            duration_us,
+        };
         let mut bytes = Vec::with_capacity(192);
         serde_json::to_writer(&mut bytes, &line).expect("strings and numbers serialise");
         bytes.push(b'\n');

@@ -19,7 +19,7 @@ mod registry;
 mod schema;
 mod tool;
 
-pub use audit::AuditLog;
+pub use audit::{AuditLine, AuditLog};
 pub use call::{Call, NextCall};
 pub use client::{Client, Consent, Question};
 pub use exit::{Image, Reply, Verdict};

@@ -1,8 +1,13 @@
 //! The command line. Each command has a file.
 
+mod audit;
 mod call;
 mod conform;
+mod connect;
+mod doctor;
 mod index;
+mod init_config;
+mod manuals;
 mod serve;
 mod token;
 mod tools;
@@ -10,17 +15,17 @@ mod undo;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::settings::{self, Configuration, Flags};
-use crate::{logging, terminal};
+use crate::{hazards, logging, terminal};
 
 const EXAMPLES: &str = "\
 Each option is also a variable (--page-size is MCP_PAGE_SIZE) and a config key (page_size).
 
 Examples:
-  paddock serve ~/code/web
+  paddock connect claude-code ~/code/web --write
   paddock call search_text '{\"pattern\":\"TODO\"}' --root .";
 
 /// Lets an AI assistant work in your projects over the Model Context Protocol, within bounds that you set
@@ -40,6 +45,12 @@ pub struct CommandLine {
 enum Command {
     /// Serves MCP; also what happens when there are options and no command
     Serve(serve::Serve),
+    /// Prints or writes the entry that connects an assistant
+    Connect(connect::Connect),
+    /// Checks the setup, and says how to mend what is wrong
+    Doctor(doctor::Doctor),
+    /// Writes a commented config file
+    InitConfig(init_config::InitConfig),
     /// Makes one tool call, under the same rules as a client's
     Call(call::Call),
     /// Lists the tools of the active profile
@@ -52,6 +63,15 @@ enum Command {
     Token(token::Token),
     /// Checks an MCP server against the specification
     Conform(conform::Conform),
+    /// Shows the calls that were made
+    Audit(audit::Audit),
+    /// Prints a shell's completion script
+    Completions(manuals::Completions),
+    /// Prints the man page
+    Man,
+    /// Prints the generated part of a page of the manual
+    #[command(hide = true)]
+    Reference(manuals::Reference),
 }
 
 impl CommandLine {
@@ -66,6 +86,13 @@ impl CommandLine {
             Some(Command::Undo(command)) => command.run(before),
             Some(Command::Token(command)) => command.run(before),
             Some(Command::Conform(command)) => command.run(before),
+            Some(Command::Connect(command)) => command.run(before),
+            Some(Command::Doctor(command)) => command.run(before),
+            Some(Command::InitConfig(command)) => command.run(before),
+            Some(Command::Audit(command)) => command.run(before),
+            Some(Command::Reference(command)) => command.run(before),
+            Some(Command::Completions(command)) => command.run(),
+            Some(Command::Man) => manuals::man_page(),
             None if self.list_tools => tools::Tools::default().run(before),
             None if std::env::args_os().len() == 1 && terminal::is_attended() => {
                 Ok(Self::command().print_help().map(|()| ExitCode::SUCCESS)?)
@@ -78,5 +105,10 @@ impl CommandLine {
 fn configure(flags: Flags) -> Result<Configuration> {
     let configuration = settings::load(flags)?;
     logging::start(configuration.settings.log_level);
+    if configuration.settings.production
+        && let reasons @ [_, ..] = &hazards::in_production(&configuration)[..]
+    {
+        bail!("--production refuses these settings:\n  {}", reasons.join("\n  "));
+    }
     Ok(configuration)
 }

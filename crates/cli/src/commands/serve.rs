@@ -12,6 +12,7 @@ use paddock_server::Server;
 use paddock_workspace::Root;
 use serde_json::json;
 
+use crate::hosts::Entry;
 use crate::settings::{Configuration, Era, Flags, Transport, Watch};
 use crate::terminal;
 use crate::wiring::{self, Parts};
@@ -34,7 +35,7 @@ impl Serve {
         if self.list_tools {
             return super::tools::Tools::default().run(flags);
         }
-        let configuration = super::configure(flags)?;
+        let configuration = super::configure(flags.clone())?;
         let settings = &configuration.settings;
         let upkeep = if settings.watch == Watch::Auto { Upkeep::Watch } else { Upkeep::Sweep };
         if settings.transport == Transport::Http {
@@ -42,7 +43,7 @@ impl Serve {
         }
         let parts = wiring::assemble(&configuration, upkeep)?;
         if terminal::is_attended() {
-            terminal::tell(greeting(&configuration, &parts));
+            terminal::tell(greeting(&flags, &configuration, &parts)?);
         } else {
             log_start(&parts, None);
         }
@@ -76,7 +77,7 @@ fn root_line(root: &Root) -> String {
 }
 
 /// For a person who has started the server by hand, and would otherwise see it hang.
-fn greeting(configuration: &Configuration, parts: &Parts) -> String {
+fn greeting(flags: &Flags, configuration: &Configuration, parts: &Parts) -> Result<String> {
     let roots = parts.files.workspace.roots();
     let profiles: Vec<&str> = wiring::profiles(configuration).into_iter().map(Into::into).collect();
     let tools = counted(parts.engine.tools().len(), "tool");
@@ -90,14 +91,12 @@ fn greeting(configuration: &Configuration, parts: &Parts) -> String {
     if roots.is_empty() {
         text += "  No folder is served. Name one: paddock serve PATH\n";
     }
-    let mut arguments = vec!["serve".to_owned()];
-    arguments.extend(roots.iter().map(|root| root.host_path().display().to_string()));
-    if !configuration.settings.profile.is_empty() {
-        arguments.extend(["--profile".to_owned(), profiles.join(",")]);
-    }
-    let program = std::env::current_exe().unwrap_or_else(|_| "paddock".into()).display().to_string();
-    let entry = json!({"mcpServers": {"paddock": {"command": program, "args": arguments}}});
-    text + &format!(
-        "\nAn MCP host starts this command itself. To connect one, add this to its settings:\n  {entry}\n\nCtrl-C stops it."
-    )
+    let Entry { command, arguments, .. } = super::connect::entry(flags, configuration)?;
+    let options = shell_words::join(&arguments[1..]);
+    let entry = json!({"mcpServers": {"paddock": {"command": command, "args": arguments}}});
+    Ok(text
+        + &format!(
+            "\nAn MCP host starts this command itself. To connect one, such as claude-code or cursor:\n  \
+         paddock connect HOST --write {options}\nor add this to its settings:\n  {entry}\n\nCtrl-C stops it."
+        ))
 }

@@ -24,7 +24,7 @@ impl Definition {
 
     /// A file cannot name itself, and gives its roots as tables.
     pub fn is_config_key(&self) -> bool {
-        !matches!(self.key, "root" | "config")
+        !matches!(self.key, "root" | "config" | "env_file")
     }
 
     /// A lower layer's denials are never lost to a higher one's.
@@ -41,9 +41,9 @@ pub fn near_miss<T: AsRef<str>>(name: &str, known: impl Iterator<Item = T>) -> O
 }
 
 macro_rules! settings {
-    ($($area:literal { $(#[doc = $help:literal] $key:ident $value_name:literal: $type:ty $(= $default:literal)?,)* })*) => {
+    ($($area:literal { $(#[doc = $help:literal] $(#[$lint:meta])? $key:ident $value_name:literal: $type:ty $(= $default:literal)?,)* })*) => {
         pub struct Settings {
-            $($(pub $key: $type,)*)*
+            $($($(#[$lint])? pub $key: $type,)*)*
         }
 
         const DEFINITIONS: &[definition::Definition] = &[$($(definition::Definition {

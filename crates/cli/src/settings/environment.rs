@@ -49,3 +49,16 @@ pub fn read() -> Result<Layer> {
     }
     Ok(layer)
 }
+
+/// A variable that is set already keeps its value. Call this before any thread is started.
+pub fn add_file(file: &std::path::Path) -> Result<()> {
+    let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    // The library's message would quote the line, which may hold a secret.
+    dotenvy::from_read(encoding_rs::UTF_8.decode(&bytes).0.as_bytes()).ok().with_context(|| {
+        format!("{} has a line that is not NAME=value. Quote a value that holds spaces.", file.display())
+    })
+}
+
+pub fn path_variable() -> Option<String> {
+    std::env::var("PATH").ok()
+}

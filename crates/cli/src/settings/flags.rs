@@ -6,29 +6,21 @@ use super::DEFINITIONS;
 use super::layers::{Given, Layer};
 use super::value::{Shape, split_list};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Flags(pub(super) Layer);
 
 impl Flags {
     /// Flags may stand both before and after the command.
     pub fn followed_by(mut self, later: Self) -> Self {
         for (key, given) in later.0 {
-            self.add(key, given.items);
+            self.0.entry(key).or_insert(Given { items: Vec::new(), ..given }).items.extend(given.items);
         }
         self
     }
 
-    pub fn with_roots(mut self, roots: Vec<String>) -> Self {
-        if !roots.is_empty() {
-            self.add("root", roots);
-        }
-        self
-    }
-
-    /// A list that is given but empty stays given: an empty allow list allows nothing.
-    fn add(&mut self, key: &'static str, items: Vec<String>) {
-        let new = || Given { source: format!("--{}", key.replace('_', "-")), items: Vec::new() };
-        self.0.entry(key).or_insert_with(new).items.extend(items);
+    pub fn with_roots(self, roots: Vec<String>) -> Self {
+        let given = (!roots.is_empty()).then(|| ("root", Given { source: "ROOT".to_owned(), items: roots }));
+        self.followed_by(Self(given.into_iter().collect()))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Precedence: flag, environment, config file, default.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use paddock_tools::exec::Task;
@@ -13,6 +13,7 @@ use super::{DEFINITIONS, Flags, Settings, environment, roots};
 use crate::folders::Folders;
 
 /// What one source says of a setting, as text.
+#[derive(Clone)]
 pub struct Given {
     /// Names the place for an error: `--page-size`, `MCP_PAGE_SIZE`, or a file's line and key.
     pub source: String,
@@ -33,21 +34,42 @@ pub struct Configuration {
     pub folders: Folders,
     /// Absolute. The default one need not exist.
     pub config_file: PathBuf,
+    /// Absolute.
+    pub env_file: Option<PathBuf>,
 }
 
 pub fn load(flags: Flags) -> Result<Configuration> {
+    load_with(flags, ConfigFile::read)
+}
+
+/// For the command that is about to write the file.
+pub fn load_without_file(flags: Flags) -> Result<Configuration> {
+    load_with(flags, |_, _, _| Ok(ConfigFile::default()))
+}
+
+fn load_with(flags: Flags, read: fn(&Path, bool, &Folders) -> Result<ConfigFile>) -> Result<Configuration> {
     let folders = Folders::find()?;
     let mut layers = Layers(vec![flags.0, environment::read()?]);
-    let named = layers
-        .resolve::<Option<PathBuf>>("config")?
-        .map(|named| std::path::absolute(folders.expand(&named)))
-        .transpose()?;
+    let path = |layers: &Layers, key| {
+        anyhow::Ok(
+            layers
+                .resolve::<Option<PathBuf>>(key)?
+                .map(|named| std::path::absolute(folders.expand(&named)))
+                .transpose()?,
+        )
+    };
+    let env_file = path(&layers, "env_file")?;
+    if let Some(file) = &env_file {
+        environment::add_file(file)?;
+        layers.0[1] = environment::read()?;
+    }
+    let named = path(&layers, "config")?;
     let config_file = named.clone().unwrap_or_else(|| folders.config.join("config.toml"));
-    let file = ConfigFile::read(&config_file, named.is_some(), &folders)?;
+    let file = read(&config_file, named.is_some(), &folders)?;
     layers.0.push(file.layer);
     let settings = Settings::resolve(&layers)?;
     let (roots, tasks) = roots::resolve(&settings.root, file.roots, &folders)?.into_iter().unzip();
-    Ok(Configuration { settings, roots, tasks, folders, config_file })
+    Ok(Configuration { settings, roots, tasks, folders, config_file, env_file })
 }
 
 impl Layers {

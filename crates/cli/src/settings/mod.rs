@@ -5,7 +5,9 @@ mod definition;
 mod environment;
 mod flags;
 mod layers;
+mod reference;
 mod roots;
+mod spelling;
 mod value;
 
 use std::path::PathBuf;
@@ -14,8 +16,10 @@ use paddock_engine::Profile;
 use strum::{EnumString, VariantNames};
 
 pub use self::environment::auth_token;
+pub use self::environment::path_variable;
 pub use self::flags::Flags;
-pub use self::layers::{Configuration, load};
+pub use self::layers::{Configuration, load, load_without_file};
+pub use self::reference::{reference, table_text};
 use self::value::{Seconds, Within, choices};
 
 definition::settings! {
@@ -35,7 +39,11 @@ definition::settings! {
         /// Leaves more paths out of listings and searches, in .gitignore's syntax
         ignore "GLOB": Vec<String>,
         /// The config file, in place of config.toml in Paddock's config folder
+        #[expect(dead_code, reason = "it is needed, and so resolved, before the others")]
         config "FILE": Option<PathBuf>,
+        /// Adds the variables in this file to those that are set already
+        #[expect(dead_code, reason = "it is needed, and so resolved, before the others")]
+        env_file "FILE": Option<PathBuf>,
     }
     "Wire" {
         /// How clients connect; http serves Streamable HTTP at /mcp and HTTP+SSE at /sse
@@ -132,12 +140,14 @@ definition::settings! {
         audit_log "FILE": Option<PathBuf>,
         /// How much is logged to standard error
         log_level "LEVEL": LogLevel = "info",
+        /// Refuses to start with any setting that is unwise for a shared service
+        production "": bool = "false",
     }
 }
 
 choices!(Profile, Transport, Era, SandboxLevel, Watch, LogLevel);
 
-#[derive(Clone, Copy, EnumString, Eq, PartialEq, VariantNames)]
+#[derive(Clone, Copy, strum::Display, EnumString, Eq, PartialEq, VariantNames)]
 #[strum(serialize_all = "lowercase")]
 pub enum SandboxLevel {
     Full,

@@ -21,18 +21,8 @@ pub fn register(registry: &mut Registry, files: &Arc<Files>, configuration: &Con
         is_read_only: root.read_only,
         tasks: tasks.clone(),
     });
-    let mut own = [&folders.config, &folders.state, &folders.cache, &configuration.config_file]
-        .map(PathBuf::clone)
-        .to_vec();
-    own.extend(
-        super::named_audit_log(configuration)?.iter().flat_map(|log| paddock_store::LogFile::files(log)),
-    );
     let settings = CommandSettings {
-        level: match settings.sandbox {
-            SandboxLevel::Full => Level::Full,
-            SandboxLevel::Basic => Level::Basic,
-            SandboxLevel::Off => Level::Off,
-        },
+        level: settings.sandbox.into(),
         has_network: settings.sandbox_network,
         readable: absolute(&settings.sandbox_read)?,
         writable: absolute(&settings.sandbox_write)?,
@@ -42,7 +32,7 @@ pub fn register(registry: &mut Registry, files: &Arc<Files>, configuration: &Con
         roots: roots.collect(),
         has_deny_rules: !settings.deny.is_empty(),
         home: folders.home.clone(),
-        own,
+        own: super::own_paths(configuration)?,
         #[expect(
             clippy::disallowed_methods,
             reason = "a command's environment is built from chosen variables"
@@ -52,4 +42,14 @@ pub fn register(registry: &mut Registry, files: &Arc<Files>, configuration: &Con
     let has_exec = super::toolsets(configuration).contains(Toolset::Exec);
     paddock_tools::exec::register(registry, &Arc::new(Commands::new(files.clone(), settings)), has_exec);
     Ok(())
+}
+
+impl From<SandboxLevel> for Level {
+    fn from(level: SandboxLevel) -> Self {
+        match level {
+            SandboxLevel::Full => Self::Full,
+            SandboxLevel::Basic => Self::Basic,
+            SandboxLevel::Off => Self::Off,
+        }
+    }
 }

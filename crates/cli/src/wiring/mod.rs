@@ -61,17 +61,12 @@ pub fn assemble(configuration: &Configuration, upkeep: Upkeep) -> Result<Parts> 
 pub fn files(configuration: &Configuration, upkeep: Upkeep) -> Result<Files> {
     let Configuration { settings, folders, .. } = configuration;
     let expand = |path: &Path| folders.expand(path).display().to_string();
-    let own =
-        [&folders.config, &folders.state, &folders.cache, &configuration.config_file].map(PathBuf::clone);
     let policy = Policy {
         deny: settings.deny.iter().map(|glob| expand(glob.as_ref())).collect(),
         ignore: settings.ignore.clone(),
         reveal: settings.reveal.iter().map(|path| expand(path)).collect(),
         unprotect: settings.unprotect.clone(),
-        own: own
-            .into_iter()
-            .chain(named_audit_log(configuration)?.iter().flat_map(|log| paddock_store::LogFile::files(log)))
-            .collect(),
+        own: own_paths(configuration)?,
     };
     let key = paddock_store::installation_key(&folders.state).unwrap_or_else(|error| {
         tracing::warn!(%error, "cannot keep a key in the state folder, so file versions last only as long as this server");
@@ -84,10 +79,33 @@ pub fn files(configuration: &Configuration, upkeep: Upkeep) -> Result<Files> {
         .iter()
         .map(|root| RootSpec { read_only: root.read_only || !can_write, ..root.clone() });
     let workspace = Arc::new(Workspace::new(roots.collect(), &policy, VersionKey(key))?);
-    Ok(Files::new(workspace.clone(), Arc::new(Search::new(&workspace, &folders.cache, upkeep))))
+    let mut files = Files::new(workspace.clone(), Arc::new(Search::new(&workspace, &folders.cache, upkeep)));
+    files.tasks = tasks(configuration)
+        .into_iter()
+        .map(|(root, task)| (workspace.roots()[root].id().to_owned(), task.to_owned()))
+        .collect();
+    Ok(files)
 }
 
-fn toolsets(configuration: &Configuration) -> Toolsets {
+/// What no tool or command may touch, even inside a root.
+fn own_paths(configuration: &Configuration) -> Result<Vec<PathBuf>> {
+    let Configuration { folders, config_file, env_file, .. } = configuration;
+    let paths = [&folders.config, &folders.state, &folders.cache, config_file].into_iter().chain(env_file);
+    Ok(paths.cloned().chain(paddock_store::LogFile::files(&audit_path(configuration)?)).collect())
+}
+
+pub fn runs_programs(configuration: &Configuration) -> bool {
+    toolsets(configuration).contains(Toolset::Exec) || !tasks(configuration).is_empty()
+}
+
+/// Those that can be run, each after its root's position.
+fn tasks(configuration: &Configuration) -> Vec<(usize, &str)> {
+    let enabled =
+        configuration.tasks.iter().enumerate().filter(|_| toolsets(configuration).contains(Toolset::Tasks));
+    enabled.flat_map(|(root, tasks)| tasks.iter().map(move |task| (root, task.name.as_str()))).collect()
+}
+
+pub fn toolsets(configuration: &Configuration) -> Toolsets {
     Toolsets::of(
         &profiles(configuration),
         configuration.settings.allow_exec,
@@ -95,17 +113,17 @@ fn toolsets(configuration: &Configuration) -> Toolsets {
     )
 }
 
-fn named_audit_log(configuration: &Configuration) -> Result<Option<PathBuf>> {
-    let named = configuration.settings.audit_log.as_ref();
-    Ok(named.map(|path| std::path::absolute(configuration.folders.expand(path))).transpose()?)
+pub fn audit_path(configuration: &Configuration) -> Result<PathBuf> {
+    Ok(match &configuration.settings.audit_log {
+        Some(named) => std::path::absolute(configuration.folders.expand(named))?,
+        None => configuration.folders.state.join("audit.jsonl"),
+    })
 }
 
 fn audit_log(configuration: &Configuration) -> Result<AuditLog> {
-    match named_audit_log(configuration)? {
-        Some(path) => {
-            AuditLog::open(&path).with_context(|| format!("cannot write the audit log {}", path.display()))
-        }
-        None => Ok(AuditLog::open(&configuration.folders.state.join("audit.jsonl"))
-            .unwrap_or_else(|_| AuditLog::in_the_log())),
+    let path = audit_path(configuration)?;
+    match AuditLog::open(&path) {
+        Err(_) if configuration.settings.audit_log.is_none() => Ok(AuditLog::in_the_log()),
+        opened => opened.with_context(|| format!("cannot write the audit log {}", path.display())),
     }
 }

@@ -4,13 +4,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{Project, utf16};
-
-/// The exit code, and all that was printed.
-fn run(command: &mut Command) -> (i32, String) {
-    let output = command.output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
-}
+use crate::support::{Project, run, utf16};
 
 fn read<'a>(command: &'a mut Command, path: &str) -> &'a mut Command {
     command.args(["call", "read_file", &format!("{{\"path\":\"{path}\"}}")])

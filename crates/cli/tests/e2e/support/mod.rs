@@ -33,3 +33,9 @@ pub fn fake_private_key(lines: u64) -> String {
 pub fn utf16(text: &str) -> Vec<u8> {
     "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect()
 }
+
+/// The exit code, and all that was printed.
+pub fn run(command: &mut std::process::Command) -> (i32, String) {
+    let output = command.output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}

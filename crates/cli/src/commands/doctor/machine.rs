@@ -1,0 +1,81 @@
+//! What Paddock needs of the machine.
+#![expect(clippy::disallowed_methods, reason = "the kernel's limits and our own folders are inspected")]
+
+use anyhow::{Context, Result, anyhow, bail};
+use paddock_core::{Unattended, counted};
+use paddock_search::Search;
+use paddock_workspace::{Kind, Root, Standing, Walk};
+
+use super::trials::run;
+use crate::settings::{Configuration, SandboxLevel, Watch};
+use crate::wiring;
+
+const OLDEST_GIT: (u32, u32) = (2, 31);
+
+pub fn git() -> Result<String> {
+    let needed =
+        format!("The git tools need git {}.{} or later on PATH; install it.", OLDEST_GIT.0, OLDEST_GIT.1);
+    let version = run("git", &["--version".to_owned()], None, "")
+        .map_err(|error| anyhow!("{error} {needed}"))?
+        .trim()
+        .to_owned();
+    let numbers: Vec<u32> = version.split([' ', '.']).filter_map(|part| part.parse().ok()).collect();
+    match numbers[..] {
+        [major, minor, ..] if (major, minor) >= OLDEST_GIT => Ok(version),
+        _ => bail!("found {version}. {needed}"),
+    }
+}
+
+pub fn watch_limit(configuration: &Configuration, roots: &[&Root]) -> Result<String> {
+    let limit = std::fs::read_to_string("/proc/sys/fs/inotify/max_user_watches")
+        .ok()
+        .and_then(|text| text.trim().parse::<usize>().ok());
+    let Some(limit) = limit.filter(|_| configuration.settings.watch == Watch::Auto) else {
+        return Ok("not watching; each search compares its files' stamps".to_owned());
+    };
+    let mut folders = roots.len();
+    for root in roots {
+        let entries = root.walk(&*root.folder()?, b"", &Walk::new(&Unattended)).entries;
+        folders += entries
+            .iter()
+            .filter(|entry| entry.kind == Kind::Folder && entry.standing == Standing::Served)
+            .count();
+    }
+    if folders > limit {
+        bail!(
+            "{folders} folders and a limit of {limit} watches, so searches will be slower. Run: sudo sysctl fs.inotify.max_user_watches={}",
+            folders * 4
+        );
+    }
+    Ok(format!("{} to watch, of {limit}", counted(folders, "folder")))
+}
+
+pub fn index(configuration: &Configuration, search: &Search, roots: &[&Root]) -> Result<String> {
+    let cache = &configuration.folders.cache;
+    let written = paddock_store::create_private_folder(cache).and_then(|()| tempfile::tempfile_in(cache));
+    written.map_err(|error| anyhow!("{} cannot be written ({error}), so searches will scan. Mend its permissions, or set XDG_CACHE_HOME.", cache.display()))?;
+    let states = roots.iter().map(|root| format!("; {}: {}", root.id(), search.status(root, &Unattended)));
+    Ok(format!("a server keeps it in {}{}", cache.display(), states.collect::<String>()))
+}
+
+pub fn sandbox(configuration: &Configuration) -> Result<String> {
+    let level = configuration.settings.sandbox;
+    match (paddock_exec::probe(level.into()), wiring::runs_programs(configuration)) {
+        (_, true) if level == SandboxLevel::Off => {
+            bail!("it is off, so commands can do all that you can. Set --sandbox to full.")
+        }
+        (Ok(()), _) => Ok(format!("level {level} works here")),
+        (Err(unavailable), true) => bail!("{}. {}", unavailable.reason, unavailable.remedy),
+        (Err(unavailable), false) => Ok(format!(
+            "not needed, as no commands are enabled. If they were: {}. {}",
+            unavailable.reason, unavailable.remedy
+        )),
+    }
+}
+
+pub fn store(configuration: &Configuration) -> Result<String> {
+    let remedy =
+        || format!("check --store, and that {} can be written", configuration.folders.state.display());
+    wiring::store::handle(configuration)?.check().with_context(remedy)?;
+    Ok("it answers".to_owned())
+}

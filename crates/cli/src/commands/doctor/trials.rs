@@ -1,0 +1,114 @@
+//! Checks made by really doing the thing.
+#![expect(clippy::disallowed_methods, reason = "a trial lays out files, and starts programs as a host would")]
+
+use std::io::Read;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail, ensure};
+use paddock_core::{Control, Unattended, counted};
+use paddock_engine::{Principal, Profile};
+use paddock_exec::Program;
+use paddock_search::Upkeep;
+use paddock_workspace::RootSpec;
+use serde_json::{Value, json};
+
+use crate::hosts::Entry;
+use crate::settings::{self, Flags};
+use crate::wiring;
+
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// Plants secrets in a temporary root, and asks for them under the operator's own rules.
+pub fn policy(flags: &Flags) -> Result<String> {
+    let top = tempfile::tempdir()?;
+    let secret: String =
+        paddock_store::random_bytes::<18>().iter().map(|byte| format!("{byte:02x}")).collect();
+    std::fs::create_dir(top.path().join("root"))?;
+    for (path, text) in
+        [("outside", secret.clone()), ("root/.env", secret.clone()), ("root/code", format!("ghp_{secret}"))]
+    {
+        std::fs::write(top.path().join(path), text)?;
+    }
+    let mut configuration = settings::load(flags.clone())?;
+    configuration.roots = vec![RootSpec { path: top.path().join("root"), ..RootSpec::default() }];
+    configuration.tasks = vec![Vec::new()];
+    let settings = &mut configuration.settings;
+    (settings.profile, settings.reveal, settings.audit_log) =
+        (vec![Profile::Workspace], Vec::new(), Some(top.path().join("audit")));
+    let engine = wiring::assemble(&configuration, Upkeep::None)?.engine;
+    for (tool, arguments, expected) in [
+        ("read_file", json!({"path": ".env"}), "access_denied"),
+        ("read_file", json!({"path": "../outside"}), "outside_root"),
+        ("read_file", json!({"path": "code"}), "[redacted:"),
+        ("search_text", json!({"pattern": secret[..12]}), "0 matching lines"),
+    ] {
+        let text = engine.call(&Principal::local(), tool, &arguments.to_string(), &Unattended)?.text;
+        ensure!(
+            text.contains(expected) && !text.contains(&secret),
+            "{tool} did not answer `{expected}`. Do not use this build; report it."
+        );
+    }
+    Ok("a denied file, a path outside the root and a token are all kept back".to_owned())
+}
+
+/// Starts the server as the entry says, and lists its tools.
+pub fn handshake(entry: &Entry) -> Result<String> {
+    let client = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "doctor", "version": "1"}});
+    let messages = [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/list"}),
+        json!({"jsonrpc": "2.0", "id": 3, "method": "tools/list", "params": {"_meta": {
+            "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}}}),
+        json!({"jsonrpc": "2.0", "id": 4, "method": "tools/call", "params": {"name": "workspace_roots"}}),
+    ];
+    let arguments = [&entry.arguments[..], &["--transport=stdio".to_owned()]].concat();
+    let output = run(
+        &entry.command,
+        &arguments,
+        entry.path_variable.as_deref(),
+        &messages.map(|message| format!("{message}\n")).concat(),
+    )?;
+    let replies: Vec<Value> = output.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    let mut roots = replies
+        .iter()
+        .filter_map(|reply| reply["result"]["content"][0]["text"].as_str())
+        .flat_map(str::lines);
+    if let Some((_, reason)) = roots.find_map(|line| line.split_once("unavailable: ")) {
+        bail!("{reason}");
+    }
+    let tools = replies.iter().find_map(|reply| reply["result"]["tools"].as_array());
+    let tools = tools
+        .ok_or_else(|| anyhow!("{} starts but lists no tools. Check that it is Paddock.", entry.command))?;
+    Ok(format!("the server starts and lists {}", counted(tools.len(), "tool")))
+}
+
+/// The program's output, if it succeeds.
+pub fn run(name: &str, arguments: &[String], path_variable: Option<&str>, input: &str) -> Result<String> {
+    let environment = std::env::vars_os().chain(path_variable.map(|path| ("PATH".into(), path.into())));
+    let program = Program {
+        path: which::which(name).map_err(|_| anyhow!("there is no program {name}."))?,
+        arguments: arguments.iter().map(Into::into).collect(),
+        // Where desktop hosts start a server.
+        folder: "/".into(),
+        environment: environment.collect(),
+    };
+    let (deadline, mut output) = (Deadline(Instant::now() + PATIENCE), String::new());
+    let mut running = program.start(&deadline)?;
+    running.send(input.as_bytes());
+    running.end_input();
+    let exit = running
+        .read_to_string(&mut output)
+        .and_then(|_| running.finish())
+        .map_err(|error| anyhow!("{name} does not answer: {error}."))?;
+    ensure!(exit.code == Some(0), "{name} fails: {}", String::from_utf8_lossy(&exit.errors).trim());
+    Ok(output)
+}
+
+struct Deadline(Instant);
+
+impl Control for Deadline {
+    fn should_stop(&self) -> bool {
+        Instant::now() > self.0
+    }
+}

@@ -1,0 +1,111 @@
+//! What is generated from the definitions of the commands, settings and tools.
+
+use std::fmt::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::CommandFactory;
+use paddock_engine::RegisteredTool;
+use paddock_search::Upkeep;
+use serde_json::Value;
+
+use super::CommandLine;
+use crate::settings::{self, Flags};
+use crate::{terminal, wiring};
+
+#[derive(clap::Args)]
+pub struct Completions {
+    shell: clap_complete::Shell,
+}
+
+#[derive(clap::Args)]
+pub struct Reference {
+    page: Page,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Page {
+    Settings,
+    Tools,
+}
+
+impl Completions {
+    pub fn run(self) -> Result<ExitCode> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut CommandLine::command(), "paddock", &mut script);
+        print(&String::from_utf8(script)?)
+    }
+}
+
+pub fn man_page() -> Result<ExitCode> {
+    let mut page = Vec::new();
+    clap_mangen::Man::new(CommandLine::command()).render(&mut page)?;
+    print(&String::from_utf8(page)?)
+}
+
+impl Reference {
+    pub fn run(self, before: Flags) -> Result<ExitCode> {
+        print(&match self.page {
+            Page::Settings => settings::reference(),
+            Page::Tools => tools(
+                wiring::assemble(&super::configure(before.followed_by(self.flags))?, Upkeep::None)?
+                    .engine
+                    .tools(),
+            )?,
+        })
+    }
+}
+
+fn print(text: &str) -> Result<ExitCode> {
+    terminal::print(text.trim_end());
+    Ok(ExitCode::SUCCESS)
+}
+
+fn tools(tools: &[RegisteredTool]) -> Result<String> {
+    let mut tools: Vec<_> = tools.iter().collect();
+    tools.sort_by_key(|tool| tool.toolset as u8);
+    let mut page = String::new();
+    for toolset in tools.chunk_by(|left, right| left.toolset == right.toolset) {
+        write!(
+            page,
+            "## {}\n\n| Tool | Does | Parameters |\n|---|---|---|\n",
+            <&str>::from(toolset[0].toolset)
+        )?;
+        for tool in toolset {
+            let marks =
+                [(tool.effect.destructive, " Destructive."), (tool.effect.open_world, " Open-world.")];
+            let marks: String = marks.iter().filter(|(applies, _)| *applies).map(|(_, mark)| *mark).collect();
+            writeln!(
+                page,
+                "| `{}` | {}{marks} | {} |",
+                tool.name,
+                settings::table_text(tool.description),
+                parameters(&tool.input_schema)
+            )?;
+        }
+        page.push('\n');
+    }
+    Ok(page)
+}
+
+fn parameters(schema: &Value) -> String {
+    let describe = |(name, property): (&String, &Value)| {
+        let is_required =
+            schema["required"].as_array().is_some_and(|names| names.iter().any(|required| required == name));
+        let choices = property["enum"]
+            .as_array()
+            .map(|choices| choices.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", "));
+        let items = Some(parameters(&property["items"]))
+            .filter(|items| !items.is_empty())
+            .map(|items| format!("each: {items}"));
+        let notes: Vec<_> = [choices, property["description"].as_str().map(settings::table_text), items]
+            .into_iter()
+            .flatten()
+            .collect();
+        let notes = if notes.is_empty() { String::new() } else { format!(" ({})", notes.join("; ")) };
+        format!("`{name}{}`{notes}", if is_required { "*" } else { "" })
+    };
+    schema["properties"].as_object().into_iter().flatten().map(describe).collect::<Vec<_>>().join(", ")
+}
