@@ -5,11 +5,11 @@ use anyhow::{Context, Result, ensure};
 use paddock_conform::{HttpLink, Report, check, check_program, in_process};
 use paddock_engine::Principal;
 use paddock_exec::Program;
-use paddock_protocol::{Dispatcher, Options, serve_streams};
+use paddock_protocol::{Dispatcher, serve_streams};
 use paddock_search::Upkeep;
-use paddock_server::Server;
 
-use crate::settings::{Era, Flags};
+use super::serve::{options, server};
+use crate::settings::Flags;
 use crate::{terminal, wiring};
 
 const EXAMPLES: &str = "\
@@ -72,12 +72,8 @@ impl Conform {
 
 fn check_in_process(flags: Flags, timeout: Duration) -> Result<Report> {
     let configuration = super::configure(flags)?;
-    let (parts, settings) = (wiring::assemble(&configuration, Upkeep::None)?, &configuration.settings);
-    let workspace = parts.files.workspace.clone();
-    let key = workspace.version_key().0;
-    let server = Server::new(parts.engine, workspace, settings.workspace_max_resource_bytes.0 as u64, key);
-    let options = Options { modern_only: settings.protocol == Era::Modern, page_size: settings.page_size.0 };
-    let dispatcher = Dispatcher::new(server, options);
+    let parts = wiring::assemble(&configuration, Upkeep::None)?;
+    let dispatcher = Dispatcher::new(server(&configuration, parts), options(&configuration));
     let serve = |input, output| serve_streams(dispatcher, Principal::local(), input, output);
     Ok(check(&mut in_process(serve, timeout)?)?)
 }

@@ -53,11 +53,11 @@ impl Serve {
     }
 }
 
-fn options(Configuration { settings, .. }: &Configuration) -> Options {
+pub fn options(Configuration { settings, .. }: &Configuration) -> Options {
     Options { modern_only: settings.protocol == Era::Modern, page_size: settings.page_size.0 }
 }
 
-fn server(configuration: &Configuration, parts: Parts) -> Server {
+pub fn server(configuration: &Configuration, parts: Parts) -> Server {
     let workspace = parts.files.workspace.clone();
     // The workspace has read the installation's key already. The server derives its own from it.
     let key = workspace.version_key().0;
