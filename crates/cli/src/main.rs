@@ -11,14 +11,12 @@ mod wiring;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 /// The exit code for a wrong command line, setting or call.
 const WRONG_USE: u8 = 2;
 
 fn main() -> ExitCode {
     paddock_exec::run_keeper_if_asked();
-    commands::CommandLine::parse().run().unwrap_or_else(|error| {
+    commands::CommandLine::read().run().unwrap_or_else(|error| {
         terminal::report_error(&error);
         ExitCode::from(WRONG_USE)
     })

@@ -16,6 +16,7 @@ mod undo;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::settings::{self, Configuration, Flags};
@@ -75,6 +76,19 @@ enum Command {
 }
 
 impl CommandLine {
+    /// Exits with help or an error where the words do not make a command.
+    pub fn read() -> Self {
+        Self::try_parse().unwrap_or_else(|mut error| {
+            if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
+                && std::path::Path::new(word).is_dir()
+            {
+                let tip = format!("to serve that folder: paddock serve {}", shell_words::quote(word));
+                error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+            }
+            error.exit()
+        })
+    }
+
     pub fn run(self) -> Result<ExitCode> {
         paddock_core::memory::limit_kept_memory();
         let before = self.flags;

@@ -32,6 +32,11 @@ fn call_exits_by_what_went_wrong() {
 }
 
 #[test]
+fn a_folder_in_place_of_a_command_gets_a_tip() {
+    assert!(run(Project::new().paddock().arg(".")).1.contains("paddock serve ."));
+}
+
+#[test]
 fn the_profile_follows_from_whether_there_is_a_root() {
     let project = Project::new();
     let (_, safe) = run(project.paddock().arg("--list-tools"));
