@@ -93,19 +93,11 @@ fn redacted_text(location: &Location, file: &OpenFile, control: &dyn Control) ->
 
 /// Other binary files are refused, because a database or an archive cannot be redacted.
 fn image(location: &Location, file: &OpenFile) -> Result<(&'static str, ResourceData)> {
-    let bytes = file.read_start(usize::MAX).map_err(|error| location.failure(&error))?;
-    let mime_type = match bytes[..] {
-        [0x89, b'P', b'N', b'G', ..] => "image/png",
-        [0xff, 0xd8, 0xff, ..] => "image/jpeg",
-        [b'G', b'I', b'F', b'8', ..] => "image/gif",
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
-        _ => {
-            let path = location.shown();
-            return Err(Code::BinaryFile
-                .because(format!("{path} is neither text nor an image. Describe it with file_info.")));
-        }
-    };
-    Ok((mime_type, ResourceData::Blob(bytes)))
+    let (path, failure) = (location.shown(), |error| location.failure(&error));
+    let mime_type = file.image_type().map_err(failure)?.ok_or_else(|| {
+        Code::BinaryFile.because(format!("{path} is neither text nor an image. Describe it with file_info."))
+    })?;
+    Ok((mime_type, ResourceData::Blob(file.read_start(usize::MAX).map_err(failure)?)))
 }
 
 /// Only the types that hosts treat specially. A general table would call TypeScript a video.

@@ -38,6 +38,17 @@ impl OpenFile {
         fill_at(&self.file, &mut buffer[..wanted], offset)
     }
 
+    /// The MIME type of an image that models can see, going by its first bytes.
+    pub fn image_type(&self) -> io::Result<Option<&'static str>> {
+        Ok(match self.read_start(12)?[..] {
+            [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+            [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+            [b'G', b'I', b'F', b'8', ..] => Some("image/gif"),
+            [b'R', b'I', b'F', b'F', .., b'W', b'E', b'B', b'P'] => Some("image/webp"),
+            _ => None,
+        })
+    }
+
     /// The first `most` bytes, or all if there are fewer.
     pub fn read_start(&self, most: usize) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; self.stat.stamp.size.min(most as u64) as usize];

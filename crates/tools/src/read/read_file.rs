@@ -108,22 +108,20 @@ fn read_symbol(files: &Files, location: &Location, symbol: &str, call: &Call) ->
 }
 
 fn read_image(location: &Location, file: &OpenFile, otherwise: Failure) -> Result<Output> {
-    let read = |most: u64| file.read_start(most as usize).map_err(|error| location.failure(&error));
-    let mime_type = match read(12)?[..] {
-        [0x89, b'P', b'N', b'G', ..] => "image/png",
-        [0xff, 0xd8, 0xff, ..] => "image/jpeg",
-        [b'G', b'I', b'F', b'8', ..] => "image/gif",
-        [b'R', b'I', b'F', b'F', .., b'W', b'E', b'B', b'P'] => "image/webp",
-        _ => return Err(otherwise),
-    };
+    let failure = |error| location.failure(&error);
+    let mime_type = file.image_type().map_err(failure)?.ok_or(otherwise)?;
     let (path, size) = (location.shown(), file.stamp().size);
     if size > LARGEST_IMAGE {
         let (size, most) = (byte_size(size), byte_size(LARGEST_IMAGE));
         return Err(Code::TooLarge
             .because(format!("{path} is an image of {size}, and the most is {most}. Read a smaller copy.")));
     }
-    let file = FileText::without_text(path, size);
-    Ok(Output { file, mime_type: Some(mime_type), also_defined_at: None, image: read(size)? })
+    Ok(Output {
+        file: FileText::without_text(path, size),
+        mime_type: Some(mime_type),
+        also_defined_at: None,
+        image: file.read_start(size as usize).map_err(failure)?,
+    })
 }
 
 impl Render for Output {
