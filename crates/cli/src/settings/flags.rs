@@ -3,6 +3,7 @@
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
 use super::DEFINITIONS;
+use super::definition::Definition;
 use super::layers::{Given, Layer};
 use super::value::{Shape, split_list};
 
@@ -26,30 +27,33 @@ impl Flags {
 
 impl Args for Flags {
     fn augment_args(command: Command) -> Command {
-        command.args(DEFINITIONS.iter().map(|setting| {
-            let mut help = setting.help.to_owned();
-            if !setting.choices.is_empty() {
-                help += &format!(" [one of: {}]", setting.choices.join(", "));
-            }
-            if let Some(default) = setting.default.filter(|_| setting.shape != Shape::Switch) {
-                help += &format!(" [default: {default}]");
-            }
-            let flag = Arg::new(setting.key)
-                .long(setting.flag())
-                .help_heading(setting.area)
-                .help(help)
-                .action(ArgAction::Append);
-            match setting.shape {
-                Shape::Switch => {
-                    flag.value_name("BOOL").num_args(0..=1).require_equals(true).default_missing_value("true")
-                }
-                _ => flag.value_name(setting.value_name),
-            }
-        }))
+        // Every command takes every setting, and describing them all would take a third of the time to start.
+        command.defer(|command| command.args(DEFINITIONS.iter().map(flag)))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
         Self::augment_args(command)
+    }
+}
+
+fn flag(setting: &Definition) -> Arg {
+    let mut help = setting.help.to_owned();
+    if !setting.choices.is_empty() {
+        help += &format!(" [one of: {}]", setting.choices.join(", "));
+    }
+    if let Some(default) = setting.default.filter(|_| setting.shape != Shape::Switch) {
+        help += &format!(" [default: {default}]");
+    }
+    let flag = Arg::new(setting.key)
+        .long(setting.flag())
+        .help_heading(setting.area)
+        .help(help)
+        .action(ArgAction::Append);
+    match setting.shape {
+        Shape::Switch => {
+            flag.value_name("BOOL").num_args(0..=1).require_equals(true).default_missing_value("true")
+        }
+        _ => flag.value_name(setting.value_name),
     }
 }
 

@@ -91,7 +91,11 @@ pub fn files(configuration: &Configuration, upkeep: Upkeep) -> Result<Files> {
 fn own_paths(configuration: &Configuration) -> Result<Vec<PathBuf>> {
     let Configuration { folders, config_file, env_file, .. } = configuration;
     let paths = [&folders.config, &folders.state, &folders.cache, config_file].into_iter().chain(env_file);
-    Ok(paths.cloned().chain(paddock_store::LogFile::files(&audit_path(configuration)?)).collect())
+    let audit_files = paddock_store::LogFile::files(&audit_path(configuration)?);
+    Ok(paths
+        .cloned()
+        .chain(audit_files.into_iter().filter(|file| !file.starts_with(&folders.state)))
+        .collect())
 }
 
 pub fn runs_programs(configuration: &Configuration) -> bool {
