@@ -80,11 +80,22 @@ fn check_in_process(flags: Flags, timeout: Duration) -> Result<Report> {
 
 #[expect(clippy::disallowed_methods, reason = "the operator's command runs as their shell would run it")]
 fn shell(line: &str) -> Result<Program> {
+    let mut environment: Vec<_> = std::env::vars_os().collect();
+    let (path, arguments) = if cfg!(windows) {
+        // cmd does not undo the quoting that an argument gets, so the line goes in a variable.
+        environment.push(("PADDOCK_LINE".into(), line.into()));
+        (
+            std::env::var_os("ComSpec").context("ComSpec is not set. Set it to the path of cmd.exe")?,
+            ["/c", "%PADDOCK_LINE%"],
+        )
+    } else {
+        ("/bin/sh".into(), ["-c", line])
+    };
     Ok(Program {
-        path: "/bin/sh".into(),
-        arguments: vec!["-c".into(), line.into()],
+        path: path.into(),
+        arguments: arguments.map(Into::into).into(),
         folder: std::env::current_dir()?,
-        environment: std::env::vars_os().collect(),
+        environment,
     })
 }
 

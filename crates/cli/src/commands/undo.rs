@@ -1,11 +1,9 @@
 use std::collections::HashSet;
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use bstr::ByteVec;
 use paddock_change::Journal;
 use paddock_core::Unattended;
 use paddock_engine::{Principal, Profile, Verdict};
@@ -76,7 +74,7 @@ fn revert(
         .with_context(|| format!("the journal holds no change {change}. List them with: paddock undo"))?;
     // A host often names the roots on the server's command line, where the person does not see them.
     for root in &summary.roots {
-        let path = PathBuf::from(OsString::from_vec(path::unescape(root)));
+        let path = path::unescape(root).into_path_buf_lossy();
         if !configuration.roots.iter().any(|known| known.real_path() == path) {
             configuration.roots.push(RootSpec { path, ..RootSpec::default() });
         }

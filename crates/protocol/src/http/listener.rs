@@ -5,18 +5,16 @@ use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::watch;
 use tokio::time::{Instant, interval, sleep};
 
 use super::events::Silence;
+use super::system::{StopSignals, raise_open_file_limit, stop_signals};
 use super::{Gate, HttpOptions, Server, Traffic, connection, gate, random_bytes};
 use crate::{Dispatcher, STACK_BYTES, Service};
 
 /// Enough for a thousand clients that all dial at once.
 const BACKLOG: i32 = 4096;
-const WANTED_OPEN_FILES: u64 = 1 << 15;
 /// For calls that outlast the drain to notice that they are cancelled.
 const LAST_WAIT: Duration = Duration::from_secs(2);
 
@@ -121,19 +119,6 @@ async fn accept<S: Service>(
     }
 }
 
-/// The usual soft limit, 1,024, is too low for a thousand clients. Gives the limit that now holds.
-fn raise_open_file_limit() -> u64 {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = maximum.unwrap_or(u64::MAX).min(WANTED_OPEN_FILES);
-    match current {
-        Some(current) if current < wanted => {
-            setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum })
-                .map_or(current, |()| wanted)
-        }
-        _ => wanted,
-    }
-}
-
 async fn sweep<S: Service>(server: &Server<S>) {
     let lifetime = server.options.timeouts.session;
     let mut ticks = interval(lifetime.min(Duration::from_secs(60)));
@@ -152,16 +137,15 @@ async fn drain<S: Service>(server: &Server<S>) {
     }
 }
 
-struct Signals(Option<[Signal; 2]>);
+struct Signals(Option<StopSignals>);
 
 impl Signals {
     fn new(are_heard: bool) -> io::Result<Self> {
-        let listen = || io::Result::Ok([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]);
-        are_heard.then(listen).transpose().map(Self)
+        are_heard.then(stop_signals).transpose().map(Self)
     }
 
     async fn next(&mut self) {
-        let Some([terminate, interrupt]) = &mut self.0 else { return std::future::pending().await };
+        let Some((terminate, interrupt)) = &mut self.0 else { return std::future::pending().await };
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}

@@ -17,6 +17,7 @@ mod response;
 mod route;
 mod sessions;
 mod streams;
+mod system;
 mod traffic;
 mod work;
 

@@ -6,11 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{Errno, retry_on_intr};
 
-/// An unbuffered stream that waits until its descriptor is ready.
-///
-/// A host may hand over non-blocking pipes or sockets. That flag is shared with whoever else holds
-/// them, so it is not ours to clear.
-pub struct Blocking<F>(pub F);
+use super::Blocking;
 
 fn when_ready(
     descriptor: BorrowedFd,
