@@ -1,14 +1,18 @@
-//! A regular file opened for reading, and the version of its content.
+//! A regular file opened for reading.
 
-use std::fmt;
 use std::fs::File;
 use std::io;
+use std::sync::OnceLock;
 
 use crate::handle::{Folder, Kind, Stamp, Stat, fill_at};
+
+/// Nearly all source files are smaller.
+pub(crate) const LARGEST_HELD: usize = 128 << 10;
 
 pub struct OpenFile {
     pub(crate) file: File,
     stat: Stat,
+    held: OnceLock<Vec<u8>>,
 }
 
 impl OpenFile {
@@ -16,7 +20,7 @@ impl OpenFile {
     pub fn open(root: &Folder, path: &[u8]) -> io::Result<Self> {
         let file = root.open_for_reading(path)?;
         match Stat::of_handle(&file)? {
-            stat if stat.kind == Kind::File => Ok(Self { file, stat }),
+            stat if stat.kind == Kind::File => Ok(Self { file, stat, held: OnceLock::new() }),
             _ => Err(io::Error::new(io::ErrorKind::NotFound, "no longer a regular file")),
         }
     }
@@ -34,8 +38,19 @@ impl OpenFile {
     /// Fills as much of `buffer` as the file has at `offset`. The file ends where it did when it was opened,
     /// which saves a system call a file and keeps a fast writer from holding a reader for ever.
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        if let Some(held) = self.held.get() {
+            return io::Read::read(&mut held.get(offset as usize..).unwrap_or_default(), buffer);
+        }
         let wanted = self.stat.stamp.size.saturating_sub(offset).min(buffer.len() as u64) as usize;
         fill_at(&self.file, &mut buffer[..wanted], offset)
+    }
+
+    /// All of a small file, from which later reads are then answered. `None` for a larger one.
+    pub fn hold(&self) -> io::Result<Option<&[u8]>> {
+        if self.held.get().is_none() && self.stat.stamp.size <= LARGEST_HELD as u64 {
+            _ = self.held.set(self.read_start(LARGEST_HELD)?);
+        }
+        Ok(self.held.get().map(Vec::as_slice))
     }
 
     /// The MIME type of an image that models can see, going by its first bytes.
@@ -68,40 +83,5 @@ impl OpenFile {
             }
             offset += count as u64;
         }
-    }
-
-    pub fn version(&self, key: &VersionKey) -> io::Result<Version> {
-        let mut hasher = blake3::Hasher::new_keyed(&key.0);
-        self.for_each_chunk(|chunk| {
-            hasher.update(chunk);
-            true
-        })?;
-        Ok(Version::from(hasher.finalize()))
-    }
-}
-
-/// Versions are keyed, because a plain digest would let a redacted password be guessed offline.
-#[derive(Clone)]
-pub struct VersionKey(pub [u8; 32]);
-
-impl VersionKey {
-    pub fn version_of(&self, content: &[u8]) -> Version {
-        blake3::keyed_hash(&self.0, content).into()
-    }
-}
-
-/// Names a file's content, as 16 hex digits.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub struct Version(u64);
-
-impl From<blake3::Hash> for Version {
-    fn from(hash: blake3::Hash) -> Self {
-        Self(u64::from_be_bytes(std::array::from_fn(|index| hash.as_bytes()[index])))
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{:016x}", self.0)
     }
 }

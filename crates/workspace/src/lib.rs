@@ -7,6 +7,7 @@
 mod deny;
 mod file;
 mod handle;
+mod hard_links;
 pub mod host;
 mod ignoring;
 mod location;
@@ -14,12 +15,13 @@ pub mod path;
 mod resolve;
 mod root;
 pub mod text;
+mod version;
 mod walk;
 mod windows_names;
 mod workspace;
 
 pub use deny::temporary_name;
-pub use file::{OpenFile, Version, VersionKey};
+pub use file::OpenFile;
 #[cfg(windows)]
 pub use handle::open_entry;
 pub use handle::{AsHandle, Folder, Kind, Stamp, Stat, fill_at};
@@ -27,5 +29,6 @@ pub use ignoring::{Repository, changes_ignore_rules};
 pub use location::{Location, io_failure};
 pub use resolve::{LastLink, Resolved};
 pub use root::{Root, RootSpec};
+pub use version::{Version, VersionKey};
 pub use walk::{Entry, Listing, Standing, Walk};
 pub use workspace::{Policy, SetupError, Workspace};

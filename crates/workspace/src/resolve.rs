@@ -76,7 +76,13 @@ pub(crate) fn resolve(
     };
     let is_folder = stat.map_or(for_folder, |stat| stat.kind == Kind::Folder);
     names.iter().try_for_each(|name| refuse(name, is_folder))?;
-    Ok(Resolved { root: root.clone(), folder, path: names[names.len() - 1].clone(), names, shown, stat })
+    let path = names[names.len() - 1].clone();
+    if stat.is_some_and(|stat| root.hides(&folder, &path, &stat)) {
+        return Err(Code::AccessDenied.because(format!(
+            "{shown} is a hard link to a denied file. The operator can serve one exact file with --reveal."
+        )));
+    }
+    Ok(Resolved { root: root.clone(), folder, path, names, shown, stat })
 }
 
 fn first_link<'a>(folder: &Folder, path: &'a [u8]) -> Option<&'a [u8]> {

@@ -9,6 +9,7 @@ use parking_lot::RwLock;
 
 use crate::deny::{Denial, DenyRules, PROTECTED_PATHS, ProtectedRules};
 use crate::handle::{Folder, Kind, Stat};
+use crate::hard_links::LinkedSecrets;
 use crate::ignoring::Ignoring;
 use crate::resolve::{LastLink, resolve};
 use crate::workspace::{Policy, SetupError};
@@ -42,6 +43,7 @@ pub struct Root {
     handle: RwLock<Option<(Arc<Folder>, Stat)>>,
     rules_digest: blake3::Hash,
     pub(crate) deny: DenyRules,
+    pub(crate) linked_secrets: LinkedSecrets,
     protected: ProtectedRules,
     pub(crate) ignoring: Ignoring,
 }
@@ -69,6 +71,7 @@ impl Root {
                 format!("{:?}", (&real_path, &policy.deny, &policy.ignore, &policy.reveal)).as_bytes(),
             ),
             deny: DenyRules::default(),
+            linked_secrets: LinkedSecrets::default(),
             protected: ProtectedRules::new(path::name(real_bytes), &policy.unprotect)
                 .map_err(|name| SetupError::Unprotect(name.to_owned()))?,
             ignoring: Ignoring::default(),
@@ -133,9 +136,12 @@ impl Root {
     /// The other names that links give to the protected files at the top of the root, whether or not they exist.
     pub fn protected_aliases(self: &Arc<Self>) -> Vec<Vec<u8>> {
         let Ok(folder) = self.folder() else { return Vec::new() };
-        let may_be_linked = |rule: &&[u8]| folder.stat(path::ancestors(rule).next().unwrap_or(rule)).is_ok();
-        (PROTECTED_PATHS.iter().map(|rule| rule.as_bytes()))
-            .filter(|rule| may_be_linked(rule) && self.protects(rule, Kind::File))
+        let first_name = |rule: &'static str| rule.split('/').next().unwrap_or(rule);
+        (PROTECTED_PATHS.chunk_by(|left, right| first_name(left) == first_name(right)))
+            .filter(|rules| folder.stat(first_name(rules[0]).as_bytes()).is_ok())
+            .flatten()
+            .map(|rule| rule.as_bytes())
+            .filter(|rule| self.protects(rule, Kind::File))
             .filter_map(|rule| resolve(self, rule, LastLink::Follow, false).ok())
             .flat_map(|resolved| resolved.names()[1..].to_vec())
             .collect()

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use paddock_core::{Code, Failure, Result};
 
-use crate::file::VersionKey;
 use crate::location::Location;
 use crate::resolve::{LastLink, Resolved, resolve};
 use crate::root::{Root, RootSpec, real_path};
+use crate::version::VersionKey;
 use crate::{host, path};
 
 const MOST_ROOTS: usize = 64;

@@ -87,7 +87,7 @@ pub fn temporary_name(unique: &str) -> String {
 
 /// Whether the rules deny `name` itself, in a folder named `parent`.
 pub fn denies(parent: &[u8], name: &[u8], is_folder: bool) -> bool {
-    let extension = name.rsplit_once_str(".").map_or(&b""[..], |(_, extension)| extension);
+    let extension = name.iter().rposition(|byte| *byte == b'.').map_or(&b""[..], |dot| &name[dot + 1..]);
     let is_template = is_among(extension, TEMPLATE_EXTENSIONS);
     is_among(name, STORES)
         || name.starts_with_str(TEMPORARY_PREFIX) && extension == b"tmp"
@@ -103,9 +103,14 @@ fn denies_file(name: &[u8], extension: &[u8]) -> bool {
         || KEY_PREFIXES.iter().any(|prefix| name.starts_with_str(prefix))
         || name.starts_with(b".") && name.ends_with(b"_history")
         || name.ends_with(b".tfvars.json")
-        || name.contains_str(".tfstate")
+        || holds(name, b".tfstate")
         || is_data && (name.starts_with(b"credentials.") || name.starts_with(b"secrets."))
-        || (is_data || extension.is_empty()) && name.contains_str("service-account")
+        || (is_data || extension.is_empty()) && holds(name, b"service-account")
+}
+
+/// Every entry of every walk comes here, and a name is too short to repay setting up a searcher.
+fn holds<const LENGTH: usize>(name: &[u8], part: &[u8; LENGTH]) -> bool {
+    name.array_windows().any(|window| window == part)
 }
 
 fn is_dotenv(name: &[u8]) -> bool {

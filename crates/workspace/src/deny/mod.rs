@@ -55,13 +55,17 @@ impl DenyRules {
 
     /// Judges `path` and every folder on the way to it.
     pub fn check(&self, path: &[u8], is_folder: bool) -> Option<Denial> {
-        let is_revealed = !is_folder && self.revealed.iter().any(|revealed| revealed == path);
+        let is_revealed = !is_folder && self.reveals(path);
         let folded = fold(path::without_slash(path));
         path::ancestors(&folded)
             .map(|folder| self.judge(path::without_slash(folder), true))
             .chain([self.judge(&folded, is_folder)])
             .flatten()
             .find(|denial| !(is_revealed && *denial == Denial::Rule))
+    }
+
+    pub fn reveals(&self, path: &[u8]) -> bool {
+        self.revealed.iter().any(|revealed| revealed == path)
     }
 
     /// Judges an entry of a folder that is known not to be denied.

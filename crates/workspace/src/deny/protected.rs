@@ -1,7 +1,5 @@
 //! Files that may be read but not written, because a host or an editor runs what they say.
 
-use bstr::ByteSlice;
-
 use crate::handle::Kind;
 use crate::host::fold;
 use crate::path;
@@ -40,6 +38,11 @@ impl ProtectedRules {
     }
 
     pub fn cover(&self, path: &[u8], kind: Kind) -> bool {
+        // Every rule has a name that begins with a dot. Most paths have none, and are spared the rest.
+        let has_dot_name = path.starts_with(b".") || path.array_windows().any(|pair| pair == b"/.");
+        if !has_dot_name && path.is_ascii() && !self.root_name.starts_with(b".") {
+            return false;
+        }
         let folded = [&self.root_name, &b"/"[..], &fold(path::without_slash(path))].concat();
         let is_lifted = |path: &[u8]| self.lifted.iter().any(|lifted| ends_with(path, lifted));
         let names = || path::ancestors(&folded).map(path::without_slash).chain([&folded[..]]);
@@ -66,5 +69,5 @@ fn rule_for(folded: &[u8]) -> Option<&'static str> {
 
 /// Compares whole components.
 fn ends_with(path: &[u8], end: &[u8]) -> bool {
-    path.strip_suffix(end).is_some_and(|rest| rest.is_empty() || rest.ends_with_str("/"))
+    path.strip_suffix(end).is_some_and(|rest| matches!(rest, [] | [.., b'/']))
 }

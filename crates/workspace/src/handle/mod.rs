@@ -76,7 +76,7 @@ impl Folder {
         match (path::parent(path), path::name(path)) {
             (b"", b"") => act(self, b"."),
             (b"", name) => act(self, name),
-            (parent, name) => act(&self.open_folder(parent)?, name),
+            (parent, name) => act(&self.open_passage(parent)?, name),
         }
     }
 }

@@ -98,9 +98,25 @@ impl Folder {
 
     /// Names and kinds, in no order.
     pub fn children(&self) -> io::Result<Vec<(Vec<u8>, Kind)>> {
+        // A handle keeps its place in a listing, so threads cannot share one.
+        self.open_folder(b"")?.list()
+    }
+
+    /// As [`Self::children`] and cheaper, but only once for each handle.
+    pub fn list(&mut self) -> io::Result<Vec<(Vec<u8>, Kind)>> {
+        #[cfg(target_os = "linux")]
+        let mut buffer = [std::mem::MaybeUninit::uninit(); 32 << 10];
+        #[cfg(target_os = "linux")]
+        let mut entries = fs::RawDir::new(&*self, &mut buffer);
+        #[cfg(not(target_os = "linux"))]
+        let mut entries = fs::Dir::read_from(&*self)?;
         let mut children = Vec::new();
-        for child in fs::Dir::read_from(self)? {
-            let child = child?;
+        loop {
+            let child = match entries.next() {
+                // The second means that the folder was deleted after it was opened.
+                None | Some(Err(rustix::io::Errno::NOENT)) => return Ok(children),
+                Some(child) => child?,
+            };
             let name = child.file_name().to_bytes();
             let kind = match child.file_type() {
                 _ if name == b"." || name == b".." => continue,
@@ -109,7 +125,14 @@ impl Folder {
             };
             children.push((name.to_vec(), kind));
         }
-        Ok(children)
+    }
+
+    /// For looking up names only, which takes no right to list the folder.
+    pub(super) fn open_passage(&self, path: &[u8]) -> io::Result<Self> {
+        #[cfg(target_os = "linux")]
+        return self.open(path::without_slash(path), OFlags::DIRECTORY | OFlags::PATH).map(Self);
+        #[cfg(not(target_os = "linux"))]
+        self.open_folder(path)
     }
 
     fn open(&self, path: &[u8], flags: OFlags) -> io::Result<OwnedFd> {

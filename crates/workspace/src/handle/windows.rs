@@ -209,6 +209,15 @@ impl Folder {
         Ok(host::bytes(&winx::file::read_link(&self.open_to_describe(path)?)?).into_owned())
     }
 
+    /// As [`Self::children`].
+    pub fn list(&mut self) -> io::Result<Vec<(Vec<u8>, Kind)>> {
+        self.children()
+    }
+
+    pub(super) fn open_passage(&self, path: &[u8]) -> io::Result<Self> {
+        self.open_folder(path)
+    }
+
     /// Names and kinds, in no order.
     pub fn children(&self) -> io::Result<Vec<(Vec<u8>, Kind)>> {
         // A handle keeps its place in a listing, so threads cannot share one.

@@ -1,0 +1,80 @@
+//! Versions, which name a file's content without letting a secret in it be guessed.
+//!
+//! They are keyed, or a redacted password could be guessed offline. That is not enough against a caller who can
+//! write guesses and compare their versions with the real file's. So where content may hold a secret, its version
+//! also depends on which file holds it and when that was written, and no copy ever shares it.
+
+use std::{fmt, io};
+
+use paddock_screen::{Syntax, find_secrets};
+
+use crate::file::{LARGEST_HELD, OpenFile};
+use crate::handle::Stamp;
+
+/// Prints as 16 hex digits.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct Version(u64);
+
+#[derive(Clone)]
+pub struct VersionKey(pub [u8; 32]);
+
+impl VersionKey {
+    /// The version of a file that holds `content`.
+    pub fn version_of(&self, content: &[u8], stamp: Stamp) -> Version {
+        let digest = self.digest_of(content);
+        if Version::needs_binding(content) { self.bound(digest, stamp) } else { digest }
+    }
+
+    /// Depends on the content alone. A caller may see it only if [`Version::needs_binding`] is false.
+    pub fn digest_of(&self, content: &[u8]) -> Version {
+        blake3::keyed_hash(&self.0, content).into()
+    }
+
+    pub fn bound(&self, digest: Version, stamp: Stamp) -> Version {
+        let parts = [digest.0, stamp.inode, stamp.modified as u64].map(u64::to_le_bytes);
+        // Under a key of its own, so that no file's content can spell the same input.
+        blake3::keyed_hash(&blake3::derive_key("paddock bound version", &self.0), parts.as_flattened()).into()
+    }
+}
+
+impl Version {
+    /// Whether `content` may hold a secret under some file name. What is costly to screen is taken to.
+    pub fn needs_binding(content: &[u8]) -> bool {
+        let (encoding, mark) = encoding_rs::Encoding::for_bom(content).unwrap_or((encoding_rs::UTF_8, 0));
+        content.len() > LARGEST_HELD
+            || encoding != encoding_rs::UTF_8
+            || !find_secrets(&content[mark..], Syntax::Config).is_empty()
+    }
+}
+
+impl OpenFile {
+    /// As [`VersionKey::version_of`], in flat memory.
+    pub fn version(&self, key: &VersionKey) -> io::Result<Version> {
+        Ok(match self.hold()? {
+            Some(content) => key.version_of(content, self.stamp()),
+            None => key.bound(self.digest(key)?, self.stamp()),
+        })
+    }
+
+    /// As [`VersionKey::digest_of`], in flat memory.
+    pub fn digest(&self, key: &VersionKey) -> io::Result<Version> {
+        let mut hasher = blake3::Hasher::new_keyed(&key.0);
+        self.for_each_chunk(|chunk| {
+            hasher.update(chunk);
+            true
+        })?;
+        Ok(hasher.finalize().into())
+    }
+}
+
+impl From<blake3::Hash> for Version {
+    fn from(hash: blake3::Hash) -> Self {
+        Self(u64::from_be_bytes(std::array::from_fn(|index| hash.as_bytes()[index])))
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:016x}", self.0)
+    }
+}
