@@ -74,6 +74,10 @@ impl Changes {
         }
         (request.approve)(&plan)?;
         plan.report.id = Some(commit(&plan, &self.journal, |id| summary(id, request, &plan))?);
+        plan.report
+            .outcomes
+            .iter_mut()
+            .for_each(|outcome| outcome.bind_version(self.workspace.version_key()));
 
         let left = until_pruning.checked_sub(plan.weight().max(LEAST_COUNTED_BYTES));
         *until_pruning = left.unwrap_or(BYTES_BETWEEN_PRUNINGS);

@@ -16,12 +16,12 @@ use parking_lot::Mutex;
 
 use crate::disk::{Spot, SyncBatch, absent_as_none};
 use crate::journal::{self, Journal, Pending, append_line, kept_names};
-use crate::parallel;
 use crate::place::{OpenFolders, Place};
 use crate::plan::{Content, Plan, Planned};
 use crate::record::{Record, Step, Summary};
 use crate::stage::stage;
 use crate::tree::{self, Likeness};
+use crate::{overlay, parallel};
 
 pub struct Transaction<'a> {
     workspace: &'a Workspace,
@@ -71,8 +71,8 @@ pub fn commit(plan: &Plan, journal: &Journal, summary: impl FnOnce(String) -> Su
         folders: OpenFolders::default(),
     };
     match transaction.run(plan, &summary(id.clone())) {
-        Ok(()) => {
-            if let Err(error) = transaction.finish() {
+        Ok(has_copies) => {
+            if let Err(error) = if has_copies { transaction.finish() } else { transaction.close() } {
                 tracing::warn!(id, %error, "cannot tidy up after a change; the next one will try again");
             }
             Ok(id)
@@ -112,7 +112,8 @@ impl<'a> Transaction<'a> {
         })
     }
 
-    fn run(&mut self, plan: &Plan, summary: &Summary) -> Result<()> {
+    /// Returns whether anything had to be copied into the journal.
+    fn run(&mut self, plan: &Plan, summary: &Summary) -> Result<bool> {
         let of_journal = |error| unjournalled(&error);
         let mut file = self.pending.create_record().map_err(of_journal)?;
         append_line(&mut file, summary)
@@ -144,32 +145,49 @@ impl<'a> Transaction<'a> {
         self.sync_with_folders(batch).map_err(of_journal)?;
 
         let apply = |index| {
-            self.apply(index, &plan.steps[index]).map_err(|error| plan.steps[index].place.failure(&error))
+            let planned: &Planned = &plan.steps[index];
+            self.apply(index, planned, plan.control).map_err(|error| planned.place.failure(&error))
         };
         // A move may need the place that the step before it has cleared.
         let left_behind = match plan.steps.iter().any(|step| step.moved_from().is_some()) {
             true => (0..plan.steps.len()).map(apply).collect(),
             false => parallel::map(plan.steps.len(), apply),
         }?;
+        let has_copies = left_behind.iter().any(Option::is_some);
         let (batch, mut room) = (Mutex::default(), journal::MOST_BYTES);
         for (index, name) in
             left_behind.into_iter().enumerate().filter_map(|(index, name)| Some((index, name?)))
         {
             self.keep_a_copy(index, name, &plan.steps[index], &mut room, &batch, plan.control)?;
         }
-        self.sync_with_folders(batch).and_then(|()| self.pending.commit()).map_err(of_journal)
+        self.sync_with_folders(batch).and_then(|()| self.pending.commit()).map_err(of_journal)?;
+        Ok(has_copies)
     }
 
     /// If what the step displaced cannot be renamed into the journal, returns the name under which it now lies beside
     /// its place. An error of the kind `AlreadyExists` means that someone else was there first.
-    fn apply(&self, index: usize, planned: &Planned) -> io::Result<Option<Vec<u8>>> {
-        let Spots { place, staged, aside, kept, .. } = self.spots(index)?;
-        if let Content::Moved { from, stat } = &planned.content {
-            let from = self.folders.spot(from)?;
-            return expect(&from, stat).and_then(|()| from.rename(&place)).map(|()| None);
+    fn apply(&self, index: usize, planned: &Planned, control: &dyn Control) -> io::Result<Option<Vec<u8>>> {
+        let expected = match (&planned.content, &planned.before) {
+            (Content::Moved { stat, .. }, _) | (_, Some(stat)) => stat,
+            (_, None) => {
+                return self.spots(index).and_then(|spots| spots.staged.rename(&spots.place)).map(|()| None);
+            }
+        };
+        let (outgoing, spare) = self.outgoing(index)?;
+        expect(&outgoing, |now| is_unchanged(now, expected))?;
+        match self.take_away(index, planned, &outgoing) {
+            Err(error) if expected.kind == Kind::Folder && overlay::is_refusal(&error) => {
+                overlay::lift(&outgoing, &spare, control)?;
+                self.take_away(index, planned, &outgoing)
+            }
+            result => result,
         }
-        let Some(before) = &planned.before else { return staged.rename(&place).map(|()| None) };
-        expect(&place, before)?;
+    }
+
+    fn take_away(&self, index: usize, planned: &Planned, outgoing: &Spot) -> io::Result<Option<Vec<u8>>> {
+        let Spots { place, staged, aside, kept, .. } = self.spots(index)?;
+        // A move displaces nothing: a step before it has cleared its place.
+        let Some(before) = &planned.before else { return outgoing.rename(&place).map(|()| None) };
         let is_replaced = self.record.steps[index].staged_inode.is_some();
         let displaced = if is_replaced && staged.exchange(&place)? {
             staged
@@ -180,8 +198,8 @@ impl<'a> Transaction<'a> {
             }
             aside
         };
-        // Again, for a write that came between the look and the rename.
-        expect(&displaced, before)?;
+        // Again, for a write that came between the look and the rename. On an overlay, that may give a new inode.
+        expect(&displaced, |now| looks_alike(now, before))?;
         // A file with another name could still be written through it.
         Ok((planned.splits_hard_link() || displaced.rename(&kept).is_err()).then_some(displaced.name))
     }
@@ -222,6 +240,10 @@ impl<'a> Transaction<'a> {
                 spots.staged.remove().and_then(|()| spots.aside.remove())?;
             }
         }
+        self.close()
+    }
+
+    fn close(&self) -> io::Result<()> {
         remove_if_empty(&self.folders, &self.pruned_folders);
         self.pending.file_away()
     }
@@ -253,6 +275,9 @@ impl<'a> Transaction<'a> {
     fn reverse_step(&self, index: usize) -> io::Result<bool> {
         let Some(spots) = absent_as_none(self.spots(index))? else { return Ok(!self.record.is_staged) };
         let (Spots { place, staged, aside, kept, kept_copy }, step) = (spots, &self.record.steps[index]);
+        if let Some((outgoing, spare)) = absent_as_none(self.outgoing(index))? {
+            overlay::settle(&outgoing, &spare)?;
+        }
         if let Some(from) = &self.places[index].1 {
             let Some(from) = absent_as_none(self.folders.spot(from))? else { return Ok(false) };
             if self.record.is_staged && from.stat()?.is_none() && place.stat()?.is_some() {
@@ -303,11 +328,21 @@ impl<'a> Transaction<'a> {
 
     fn spots(&self, index: usize) -> io::Result<Spots> {
         let place = self.folders.spot(&self.places[index].0)?;
-        let beside = |role| {
-            Spot::new(&place.folder, temporary_name(&format!("{}-{index}-{role}", self.pending.name.id)))
-        };
+        let beside = |role| self.beside(&place, index, role);
         let [kept, kept_copy] = kept_names(index).map(|name| Spot::new(&self.pending.folder, name));
         Ok(Spots { staged: beside("new"), aside: beside("old"), place, kept, kept_copy })
+    }
+
+    /// What the step moves or displaces, and a spare name for [`overlay::lift`].
+    fn outgoing(&self, index: usize) -> io::Result<(Spot, Spot)> {
+        let (place, from) = &self.places[index];
+        let outgoing = self.folders.spot(from.as_ref().unwrap_or(place))?;
+        let spare = self.beside(&outgoing, index, "lifted");
+        Ok((outgoing, spare))
+    }
+
+    fn beside(&self, spot: &Spot, index: usize, role: &str) -> Spot {
+        Spot::new(&spot.folder, temporary_name(&format!("{}-{index}-{role}", self.pending.name.id)))
     }
 
     fn sync_with_folders(&self, batch: Mutex<SyncBatch>) -> io::Result<()> {
@@ -324,15 +359,19 @@ impl<'a> Transaction<'a> {
     }
 }
 
-/// A rename changes a file's `changed` time, so that one is not compared.
 pub fn is_unchanged(now: &Stat, then: &Stat) -> bool {
-    let content = |stat: &Stat| (stat.kind != Kind::Folder).then_some((stat.stamp.size, stat.stamp.modified));
-    now.is_same_object(then) && now.mode == then.mode && content(now) == content(then)
+    now.is_same_object(then) && looks_alike(now, then)
 }
 
-fn expect(spot: &Spot, planned: &Stat) -> io::Result<()> {
+/// A rename changes a file's `changed` time, so that one is not compared.
+fn looks_alike(now: &Stat, then: &Stat) -> bool {
+    let content = |stat: &Stat| (stat.kind != Kind::Folder).then_some((stat.stamp.size, stat.stamp.modified));
+    now.mode == then.mode && content(now) == content(then)
+}
+
+fn expect(spot: &Spot, is_as_planned: impl Fn(&Stat) -> bool) -> io::Result<()> {
     match spot.stat()? {
-        Some(now) if is_unchanged(&now, planned) => Ok(()),
+        Some(now) if is_as_planned(&now) => Ok(()),
         _ => Err(io::ErrorKind::AlreadyExists.into()),
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use paddock_core::{Code, Failure, Result};
-use paddock_workspace::{Kind, Resolved, Workspace, host, path};
+use paddock_workspace::{Kind, Resolved, Stat, Workspace, host, path};
 
 use crate::place::Place;
 
@@ -78,6 +78,14 @@ impl<'a> Guard<'a> {
             }
         }
         self.bar(place, kind).map_or(Ok(()), |bar| Err(barred(&place.shown(), bar)))
+    }
+
+    /// As [`Self::bar`], for something that exists and so may be a hard link to a denied file.
+    pub fn bar_on(&self, place: &Place, stat: &Stat) -> Option<Bar> {
+        match self.bar(place, stat.kind) {
+            bar if bar == Some(Bar::Denied) || !place.root.hides(&place.top, &place.path, stat) => bar,
+            _ => Some(Bar::Denied),
+        }
     }
 
     /// Asks every root that holds the place, since roots may lie inside each other.

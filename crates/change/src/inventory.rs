@@ -8,6 +8,7 @@ use paddock_workspace::{Kind, OpenFile, Version, VersionKey, path};
 use serde::{Deserialize, Serialize};
 
 use crate::disk::Spot;
+use crate::parallel;
 use crate::tree::{self, Item};
 
 /// Files are known by their content as far as this much reading goes, and the rest by their size and time.
@@ -30,19 +31,24 @@ enum Mark {
 }
 
 impl Inventory {
-    pub fn of_file(mode: u32, version: Version) -> Self {
-        Self([(String::new(), Mark::File { mode, version: version.to_string() })].into())
+    pub fn of_file(mode: u32, digest: Version) -> Self {
+        Self([(String::new(), Mark::File { mode, version: digest.to_string() })].into())
     }
 
     pub fn take(top: &Spot, key: &VersionKey, control: &dyn Control) -> io::Result<Self> {
-        let mut budget = MOST_HASHED_BYTES;
-        let marks = tree::list(top, control)?.into_iter().map(|item| {
+        let (items, mut budget) = (tree::list(top, control)?, MOST_HASHED_BYTES);
+        let afford = |item: &Item| {
             let left = budget.checked_sub(item.stat.stamp.size.max(COST_OF_A_FILE));
             budget = left.unwrap_or(budget);
-            let mark = Mark::of(top, &item, left.map(|_| key)).or_else(|_| Mark::of(top, &item, None))?;
+            left.map(|_| key)
+        };
+        let keys: Vec<_> = items.iter().map(afford).collect();
+        let marks = parallel::map(items.len(), |index| {
+            let item = &items[index];
+            let mark = Mark::of(top, item, keys[index]).or_else(|_| Mark::of(top, item, None))?;
             Ok((path::escape(&item.path).into_owned(), mark))
         });
-        marks.collect::<io::Result<_>>().map(Self)
+        marks.map(|marks| Self(marks.into_iter().collect()))
     }
 
     /// Of the top; `None` if the change left nothing.
@@ -77,7 +83,7 @@ impl Mark {
         let (path, mode, stamp) = (top.path_of(&item.path), item.stat.mode, item.stat.stamp);
         Ok(match (item.stat.kind, key) {
             (Kind::File, Some(key)) => {
-                Self::File { mode, version: OpenFile::open(&top.folder, &path)?.version(key)?.to_string() }
+                Self::File { mode, version: OpenFile::open(&top.folder, &path)?.digest(key)?.to_string() }
             }
             (Kind::File, None) => Self::UnreadFile { mode, size: stamp.size, modified: stamp.modified },
             (Kind::Folder, _) => Self::Folder,

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
-use paddock_workspace::{Folder, OpenFile};
+use paddock_workspace::{Folder, Kind, OpenFile};
 use serde::Serialize;
 
 use crate::disk::{self, Lock, Spot, absent_as_none};
@@ -64,7 +64,7 @@ impl Journal {
 
     pub(crate) fn history(&self) -> impl Iterator<Item = (Name, Summary)> {
         self.open().into_iter().flat_map(|journal| {
-            names_in(&journal).into_iter().rev().filter_map(move |name| {
+            names_among(journal.children()).into_iter().rev().filter_map(move |name| {
                 let file = OpenFile::open(&journal, format!("{name}/{COMMITTED}").as_bytes()).ok()?;
                 let first_line =
                     |most| serde_json::from_slice(file.read_start(most).ok()?.lines().next()?).ok();
@@ -101,8 +101,9 @@ impl Journal {
 
     /// The changes that no live server holds. With none under way, this costs one look at an empty folder.
     pub(crate) fn abandoned(&self) -> Vec<Pending> {
-        let Ok(pending) = disk::open_host_folder(&self.path.join(PENDING)) else { return Vec::new() };
-        let held = names_in(&pending).into_iter().rev().filter_map(|name| self.hold(&pending, &name).ok()?);
+        let Ok(mut pending) = Folder::open_host_path(&self.path.join(PENDING)) else { return Vec::new() };
+        let (names, pending) = (names_among(pending.list()), Arc::new(pending));
+        let held = names.into_iter().rev().filter_map(|name| self.hold(&pending, &name).ok()?);
         // Its server may have finished between the opening and the locking.
         held.filter(|held| matches!(held.spot.stat(), Ok(Some(_)))).collect()
     }
@@ -116,7 +117,7 @@ impl Journal {
     pub(crate) fn prune(&self) -> io::Result<()> {
         let journal = self.open()?;
         let mut total = 0;
-        for (newer, name) in names_in(&journal).iter().rev().enumerate() {
+        for (newer, name) in names_among(journal.children()).iter().rev().enumerate() {
             let is_oversized = name.weight > MOST_BYTES;
             total += if is_oversized { 0 } else { name.weight };
             let is_due = match is_oversized {
@@ -188,9 +189,9 @@ fn read_record(folder: &Folder, path: &str) -> io::Result<Option<Record>> {
 }
 
 /// Oldest first.
-fn names_in(folder: &Folder) -> Vec<Name> {
+fn names_among(listing: io::Result<Vec<(Vec<u8>, Kind)>>) -> Vec<Name> {
     let mut names: Vec<_> =
-        folder.children().unwrap_or_default().iter().filter_map(|(name, _)| Name::parse(name)).collect();
+        listing.unwrap_or_default().iter().filter_map(|(name, _)| Name::parse(name)).collect();
     names.sort_unstable();
     names
 }

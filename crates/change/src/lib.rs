@@ -12,6 +12,7 @@ mod guard;
 mod inventory;
 mod journal;
 mod operations;
+mod overlay;
 mod parallel;
 mod place;
 mod plan;

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use paddock_core::{Code, Control, Failure, Result, byte_size, counted};
 use paddock_data::diff::{Diff, DiffOptions, unified};
 use paddock_screen::Syntax;
-use paddock_workspace::{Kind, Stat, Version, Workspace, path};
+use paddock_workspace::{Kind, Stat, Version, VersionKey, Workspace, path};
 
 use crate::guard::Guard;
 use crate::journal::Journal;
@@ -30,6 +30,8 @@ pub struct Plan<'a> {
     pub(crate) made_folders: BTreeMap<String, Place>,
     pub(crate) pruned_folders: Vec<Place>,
     pub(crate) report: Report,
+    /// Unchanged lines to show on each side of a hunk.
+    pub(crate) context_lines: usize,
     held_bytes: AtomicUsize,
 }
 
@@ -54,7 +56,7 @@ pub(crate) enum Content {
     Nothing,
     Bytes {
         bytes: Vec<u8>,
-        version: Version,
+        digest: Version,
     },
     EmptyFolder,
     Copy {
@@ -95,6 +97,8 @@ pub struct Outcome {
     pub version: Option<Version>,
     pub diff: Option<Diff>,
     pub notes: Vec<&'static str>,
+    /// Where `version` is as yet a bare digest: the file to bind it to, once that exists.
+    unbound_at: Option<Place>,
 }
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -139,7 +143,26 @@ impl Outcome {
             version: None,
             diff: None,
             notes: Vec::new(),
+            unbound_at: None,
         }
+    }
+
+    /// Says that `content` will be at `place`, and returns its digest.
+    pub(crate) fn set_version(&mut self, key: &VersionKey, place: &Place, content: &[u8]) -> Version {
+        self.unbound_at = Version::needs_binding(content).then(|| place.clone());
+        *self.version.insert(key.digest_of(content))
+    }
+
+    /// For after the commit.
+    pub(crate) fn bind_version(&mut self, key: &VersionKey) {
+        if let Some(place) = self.unbound_at.take() {
+            let found = self.version.zip(place.stat().ok().flatten());
+            self.version = found.map(|(digest, stat)| key.bound(digest, stat.stamp));
+        }
+    }
+
+    pub(crate) fn with_diff(self, diff: Option<Diff>) -> Self {
+        Self { diff, ..self }
     }
 
     /// `items` are what the outcome is about, its top first.
@@ -176,6 +199,7 @@ impl<'a> Plan<'a> {
             made_folders: BTreeMap::new(),
             pruned_folders: Vec::new(),
             report: Report::default(),
+            context_lines: CONTEXT_LINES,
             held_bytes: AtomicUsize::new(0),
         }
     }
@@ -209,7 +233,7 @@ impl<'a> Plan<'a> {
             add(&(step.place.to_record(), step.before, step.weight));
             match &step.content {
                 Content::Nothing | Content::EmptyFolder => {}
-                Content::Bytes { version, .. } => add(version),
+                Content::Bytes { digest, .. } => add(digest),
                 Content::Kept(path) => add(path),
                 Content::Moved { stat, .. } => add(stat),
                 Content::Copy { items, .. } | Content::Archive { items, .. } => {
@@ -244,16 +268,15 @@ impl<'a> Plan<'a> {
         place: &Place,
         before: Option<Stat>,
         bytes: Vec<u8>,
-        outcome: Outcome,
+        mut outcome: Outcome,
     ) -> Result<Rewrite> {
         if self.held_bytes.fetch_add(bytes.len(), Relaxed) + bytes.len() > MOST_HELD_BYTES {
             let most = byte_size(MOST_HELD_BYTES as u64);
             return Err(Code::TooLarge
                 .because(format!("one change rewrites at most {most} of files. Change fewer at once.")));
         }
-        let version = self.workspace.version_key().version_of(&bytes);
-        let outcome = Outcome { version: Some(version), ..outcome };
-        Ok(Rewrite { place: place.clone(), before, content: Content::Bytes { bytes, version }, outcome })
+        let digest = outcome.set_version(self.workspace.version_key(), place, &bytes);
+        Ok(Rewrite { place: place.clone(), before, content: Content::Bytes { bytes, digest }, outcome })
     }
 
     pub(crate) fn put_rewrites(&mut self, rewrites: impl IntoIterator<Item = Rewrite>) -> Result<()> {
@@ -272,7 +295,7 @@ impl<'a> Plan<'a> {
         unified(
             old,
             new,
-            DiffOptions { context: CONTEXT_LINES, old_syntax: syntax, new_syntax: syntax },
+            DiffOptions { context: self.context_lines, old_syntax: syntax, new_syntax: syntax },
             self.control,
         )
     }

@@ -29,7 +29,7 @@ pub fn stage(
         Content::Moved { from, .. } => {
             return Ok((None, Inventory::take(&Spot::beneath(&from.top, &from.path)?, key, control)?));
         }
-        Content::Bytes { bytes, version } => {
+        Content::Bytes { bytes, digest } => {
             // Until it has the old file's owner and group, the new one is open to nobody else.
             let mut file = staged.create_file(step.before.map_or(0o666, |before| before.mode & 0o600))?;
             file.write_all(bytes)?;
@@ -38,7 +38,7 @@ pub fn stage(
             }
             batch.lock().add(&file)?;
             let stat = Stat::of_handle(&file)?;
-            return Ok((Some(stat.stamp.inode), Inventory::of_file(stat.mode, *version)));
+            return Ok((Some(stat.stamp.inode), Inventory::of_file(stat.mode, *digest)));
         }
         Content::EmptyFolder => staged.create_folder(0o777)?,
         Content::Copy { from, items, likeness } => {

@@ -7,6 +7,9 @@ use paddock_workspace::{Kind, OpenFile, Stat};
 use parking_lot::Mutex;
 
 use crate::disk::{self, Spot, SyncBatch};
+use crate::parallel;
+
+const FILES_IN_A_RUN: usize = 32;
 
 #[derive(Clone)]
 pub struct Item {
@@ -43,8 +46,8 @@ pub fn list_entering(
         next += 1;
         if stat.kind == Kind::Folder && enters(&path) {
             go_on(control)?;
-            let folder = top.folder.open_folder(&top.path_of(&path))?;
-            for (name, _) in folder.children()? {
+            let mut folder = top.folder.open_folder(&top.path_of(&path))?;
+            for (name, _) in folder.list()? {
                 let stat = disk::absent_as_none(folder.stat(&name))?;
                 items.extend(stat.map(|stat| Item { path: join(&path, &name), stat }));
             }
@@ -68,11 +71,16 @@ pub fn copy(
     control: &dyn Control,
 ) -> io::Result<()> {
     let copy_of = |item: &Item| Spot::beneath(&to.folder, &to.path_of(&item.path));
-    for item in items {
+    let (folders, others): (Vec<_>, Vec<_>) = items.iter().partition(|item| item.stat.kind == Kind::Folder);
+    folders
+        .iter()
+        .try_for_each(|folder| go_on(control).and_then(|()| copy_of(folder)?.create_folder(0o700)))?;
+    // A run of neighbours for each thread, since only one at a time can add to a folder.
+    let runs: Vec<_> = others.chunks(FILES_IN_A_RUN).collect();
+    let copy_one = |item: &&Item| {
         go_on(control)?;
         let (source, copy) = (from.path_of(&item.path), copy_of(item)?);
         match item.stat.kind {
-            Kind::Folder => copy.create_folder(0o700)?,
             Kind::Link => copy.create_link(&from.folder.read_link(&source)?)?,
             Kind::File => {
                 let (original, mut file) =
@@ -84,13 +92,15 @@ pub fn copy(
                 }
                 batch.lock().add(&file)?;
             }
-            Kind::Special => {
+            Kind::Folder | Kind::Special => {
                 return Err(io::Error::other(
                     "a pipe, socket or device cannot be carried to another file system",
                 ));
             }
         }
-    }
+        Ok(())
+    };
+    parallel::map(runs.len(), |index| runs[index].iter().try_for_each(copy_one))?;
     // Last, and from the inside out, since a folder's mode may forbid writing in it.
     for item in items.iter().rev().filter(|item| likeness == Likeness::Same || item.stat.kind == Kind::Folder)
     {

@@ -98,6 +98,9 @@ pub fn inherit(new: impl AsFd, old: impl AsFd) -> io::Result<()> {
             mode &= 0o707 | mode << 3;
         }
     }
+    // A new file takes its folder's default access list, which may admit people whom the old file did not.
+    #[cfg(target_os = "linux")]
+    let _ = fs::fremovexattr(&new, "system.posix_acl_access");
     // Most files have none, and any list is too long for one byte.
     if fs::flistxattr(&old, &mut [0u8; 1][..]) == Err(Errno::RANGE) {
         let (mut names, mut value) = (vec![0u8; LARGEST_ATTRIBUTE], vec![0u8; LARGEST_ATTRIBUTE]);

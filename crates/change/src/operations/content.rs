@@ -1,28 +1,20 @@
-//! Writes, appends to and truncates one file.
+//! Writes and appends to one file.
 
 use bstr::ByteSlice;
-use paddock_core::{Code, Result, byte_size};
-use paddock_screen::CONTEXT_BYTES;
-use paddock_workspace::text::{Encoding, character_start, count_newlines};
+use paddock_core::{Code, Result};
+use paddock_workspace::text::{Encoding, count_newlines};
 use paddock_workspace::{Kind, Resolved};
 
 use crate::disk::Spot;
 use crate::place::Place;
 use crate::plan::{Action, Outcome, Plan, Rewrite};
-use crate::text::{Document, LARGEST_EDITED, Splice, line_range};
+use crate::text::{Document, Splice};
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub enum WriteMode {
     Create,
     Overwrite,
     Append,
-}
-
-/// How much of a file's start to keep.
-#[derive(Clone, Copy)]
-pub enum Cut {
-    Lines(u64),
-    Bytes(u64),
 }
 
 impl Plan<'_> {
@@ -60,7 +52,7 @@ impl Plan<'_> {
                 // The caller has the text, so only its size is reported.
                 let added = content.lines().count();
                 let diff = Some(paddock_data::diff::Diff { added, ..Default::default() });
-                let outcome = Outcome { diff, ..Outcome::new(Action::Create, &place) };
+                let outcome = Outcome::new(Action::Create, &place).with_diff(diff);
                 return self.put_rewrites([self.rewrite(&place, None, content.to_vec(), outcome)?]);
             }
             (_, Some(_), _) => {}
@@ -102,77 +94,28 @@ impl Plan<'_> {
         self.put_rewrites([self.rewrite_as(place, document, outcome)?])
     }
 
-    /// Reads only what is kept, so the file may be of any size.
-    pub fn truncate(&mut self, path: &str, cut: Cut) -> Result<()> {
-        let (place, spot) = self.file_to_rewrite(self.workspace.locate_maybe(path)?)?;
-        let file = spot.open_file().map_err(|error| place.failure(&error))?;
-        let size = file.stamp().size;
-        // UTF-16 takes up to twice the bytes of its text, and the screen looks twice its context away.
-        let margin = 4 * CONTEXT_BYTES as u64;
-        let most = match cut {
-            Cut::Bytes(bytes) if bytes >= size => return Ok(()),
-            Cut::Bytes(bytes) if size > LARGEST_EDITED => bytes.min(LARGEST_EDITED),
-            _ => LARGEST_EDITED,
-        };
-        let mut document = Document::load_start(&place, &file, (most + margin) as usize)?;
-        let (text, is_whole) = (document.text(), size <= most + margin);
-        let cut = match cut {
-            // Half a unit of UTF-16 is no text.
-            Cut::Bytes(bytes) if document.encoding.is_some_and(|encoding| !encoding.is_utf8()) => {
-                Cut::Bytes(bytes & !1)
+    /// A regular file that the rules let us write.
+    pub(super) fn existing_file(&self, resolved: Resolved) -> Result<Place> {
+        let place = self.guard.target(&resolved, Kind::File)?;
+        match resolved.existing()? {
+            location if location.stat().kind == Kind::File => Ok(place),
+            other => {
+                Err(Code::NotAFile.because(format!("{} is not a regular file. Name a file.", other.shown())))
             }
-            cut => cut,
-        };
-        let too_large = || {
-            let most = byte_size(LARGEST_EDITED);
-            Code::TooLarge.because(format!("at most {most} of {} can be kept. Keep less.", place.shown()))
-        };
-        let kept = match cut {
-            Cut::Bytes(bytes) if bytes > most => return Err(too_large()),
-            Cut::Bytes(bytes) if document.encoding.is_none_or(Encoding::is_utf8) => {
-                document.text_length_within(bytes as usize)
-            }
-            Cut::Bytes(bytes) => character_start(text, document.text_length_within(bytes as usize)),
-            Cut::Lines(_) if document.encoding.is_none() => {
-                return Err(Code::BinaryFile
-                    .because(format!("{} is binary, and has no lines. Give bytes.", place.shown())));
-            }
-            Cut::Lines(lines) => line_range(text, 1, lines).map_or(text.len(), |range| range.end),
-        };
-        if !is_whole && text.len() - kept < CONTEXT_BYTES * 2 {
-            return Err(too_large());
         }
-        document.splice(&[Splice { range: kept..text.len(), text: Vec::new() }])?;
-        if matches!(cut, Cut::Lines(_)) && !document.is_changed() {
-            return Ok(());
-        }
-        let has_diff = is_whole && document.encoding.is_some();
-        let diff = has_diff.then(|| self.diff(&place, document.original_text(), document.text()));
-        let stat = document.stat;
-        let bytes = match cut {
-            Cut::Bytes(bytes) => document.original_bytes()[..bytes as usize].to_vec(),
-            Cut::Lines(_) => document.into_bytes(),
-        };
-        let outcome = Outcome { diff, ..Outcome::new(Action::Truncate, &place) };
-        self.put_rewrites([self.rewrite(&place, Some(stat), bytes, outcome)?])
     }
 
-    /// A regular file that exists, and that both the rules and its own permissions let us write.
+    /// One that its own permissions let us write too.
     pub(super) fn file_to_rewrite(&self, resolved: Resolved) -> Result<(Place, Spot)> {
-        let place = self.guard.target(&resolved, Kind::File)?;
-        let location = resolved.existing()?;
-        if location.stat().kind != Kind::File {
-            return Err(
-                Code::NotAFile.because(format!("{} is not a regular file. Name a file.", location.shown()))
-            );
-        }
+        let mode = resolved.stat().map_or(0, |stat| stat.mode);
+        let place = self.existing_file(resolved)?;
         let spot = place.spot()?;
-        check_permission(&place, &spot, location.stat().mode)?;
-        Ok((place, spot))
+        check_permission(&place, &spot, mode).map(|()| (place, spot))
     }
 
     pub(super) fn check_version(&self, document: &Document, given: Option<&str>) -> Result<()> {
-        let current = || self.workspace.version_key().version_of(document.original_bytes()).to_string();
+        let key = self.workspace.version_key();
+        let current = || key.version_of(document.original_bytes(), document.stat.stamp).to_string();
         match given {
             Some(given) if given != current() => Err(Code::ContentConflict.because(format!(
                 "{} is not at the version given, so it has changed since. Read it again, and use the version from that read.",
@@ -196,7 +139,7 @@ impl Plan<'_> {
 
     fn rewrite_as(&self, place: &Place, document: Document, outcome: Outcome) -> Result<Rewrite> {
         let diff = document.encoding.map(|_| self.diff(place, document.original_text(), document.text()));
-        self.rewrite(place, Some(document.stat), document.into_bytes(), Outcome { diff, ..outcome })
+        self.rewrite(place, Some(document.stat), document.into_bytes(), outcome.with_diff(diff))
     }
 }
 

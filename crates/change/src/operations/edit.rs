@@ -15,6 +15,7 @@ use crate::plan::{Action, Plan};
 use crate::text::{Document, Splice, line_number, line_range};
 
 const MOST_LINES_NAMED: usize = 10;
+const MOST_FAILURES_TOLD: usize = 3;
 
 pub struct Edit<'a> {
     pub path: &'a str,
@@ -41,33 +42,32 @@ type Numbered<'a> = (usize, &'a Edit<'a>);
 
 impl Plan<'_> {
     pub fn edit(&mut self, edits: &[Edit]) -> Result<()> {
-        let blame = |number: usize, mut failure: Failure| {
-            failure.message = format!(
-                "edit {number} of {} failed, so nothing was changed: {}",
-                edits.len(),
-                failure.message
-            );
-            failure
-        };
         // By the file itself, which two spellings or a link may name.
-        let (mut files, mut positions) = (Vec::<Vec<Numbered>>::new(), HashMap::new());
+        let (mut files, mut positions) = (Vec::<(Place, Vec<Numbered>)>::new(), HashMap::new());
+        let mut failures = Vec::new();
         for (number, edit) in (1..).zip(edits) {
-            let place = self
-                .workspace
-                .locate_maybe(edit.path)
-                .and_then(|resolved| self.guard.target(&resolved, Kind::File));
-            let position = *positions
-                .entry(place.map_err(|failure| blame(number, failure))?.host_path())
-                .or_insert(files.len());
-            files.resize_with(files.len().max(position + 1), Vec::new);
-            files[position].push((number, edit));
+            let resolved = self.workspace.locate_maybe(edit.path);
+            match resolved.and_then(|resolved| self.existing_file(resolved)) {
+                Ok(place) => {
+                    let position = *positions.entry(place.host_path()).or_insert(files.len());
+                    files.extend((position == files.len()).then(|| (place, Vec::new())));
+                    files[position].1.push((number, edit));
+                }
+                Err(failure) => failures.push((number, failure)),
+            }
         }
-        let rewrites = parallel::map(files.len(), |index| {
-            let (place, document) =
-                self.edit_file(&files[index]).map_err(|(number, failure)| blame(number, failure))?;
-            self.rewrite_if_changed(&place, document, Action::Edit)
+        // Every file is tried, so that one reply tells of the first failure in each.
+        let results = parallel::map(files.len(), |index| {
+            let (place, edits) = &files[index];
+            self.go_on()?;
+            match self.edit_file(place, edits) {
+                Ok(document) => self.rewrite_if_changed(place, document, Action::Edit).map(Ok),
+                Err(failure) => Ok(Err(failure)),
+            }
         })?;
-        self.put_rewrites(rewrites.into_iter().flatten())
+        let rewrites = results.into_iter().map(|result| result.map_err(|failure| failures.push(failure)));
+        let rewrites: Vec<_> = rewrites.flatten().flatten().collect();
+        blame(failures, edits.len()).map_or_else(|| self.put_rewrites(rewrites), Err)
     }
 
     /// Replaces each occurrence of `old` in files that a search found, and returns how many there were.
@@ -88,6 +88,8 @@ impl Plan<'_> {
         paths: &[String],
         find: impl Fn(&Document) -> Result<Vec<Splice>> + Sync,
     ) -> Result<usize> {
+        // A rename touches many lines, and their neighbours would crowd them out of the reply.
+        self.context_lines = 0;
         let (mut places, mut seen) = (Vec::<Place>::new(), HashSet::new());
         for path in paths {
             let (root, path) = self.workspace.split(path)?;
@@ -104,7 +106,8 @@ impl Plan<'_> {
             self.go_on()?;
             let spot = folders.spot(place).map_err(|error| place.failure(&error))?;
             let mut document = Document::load(place, &spot)?.require_text()?;
-            let splices = find(&document)?;
+            let is_hidden = place.root.hides(&place.top, &place.path, &document.stat);
+            let splices = if is_hidden { Vec::new() } else { find(&document)? };
             if !splices.is_empty() {
                 self.guard.check(place, Kind::File)?;
                 check_permission(place, &spot, document.stat.mode)?;
@@ -116,12 +119,13 @@ impl Plan<'_> {
         self.put_rewrites(replaced.into_iter().filter_map(|(_, rewrite)| rewrite)).map(|()| total)
     }
 
-    fn edit_file(&self, edits: &[Numbered]) -> Result<(Place, Document), (usize, Failure)> {
-        let load = |path| {
-            let (place, spot) = self.file_to_rewrite(self.workspace.locate_maybe(path)?)?;
-            Ok((Document::load(&place, &spot)?.require_text()?, place))
+    fn edit_file(&self, place: &Place, edits: &[Numbered]) -> Result<Document, (usize, Failure)> {
+        let load = || {
+            let spot = place.spot()?;
+            let document = Document::load(place, &spot)?;
+            check_permission(place, &spot, document.stat.mode).and_then(|()| document.require_text())
         };
-        let (mut document, place) = load(edits[0].1.path).map_err(|failure| (edits[0].0, failure))?;
+        let mut document = load().map_err(|failure| (edits[0].0, failure))?;
         let mut checked = None;
         for (number, edit) in edits.iter().filter(|(_, edit)| edit.version.is_some()) {
             if std::mem::replace(&mut checked, edit.version) != edit.version {
@@ -162,7 +166,7 @@ impl Plan<'_> {
                 })?;
             }
         }
-        Ok((place, document))
+        Ok(document)
     }
 
     fn find_exactly(
@@ -198,6 +202,22 @@ impl Plan<'_> {
         };
         Err(Code::OccurrenceMismatch.because(message))
     }
+}
+
+/// One failure, with the code of the earliest edit's, that tells of the first few.
+fn blame(mut failures: Vec<(usize, Failure)>, total: usize) -> Option<Failure> {
+    failures.sort_by_key(|(number, _)| *number);
+    let mut failures = failures.into_iter();
+    let (number, mut first) = failures.next()?;
+    first.message = format!("edit {number} of {total} failed, so nothing was changed: {}", first.message);
+    for (number, failure) in failures.by_ref().take(MOST_FAILURES_TOLD - 1) {
+        first.message += &format!("\nEdit {number} failed too: {}", failure.message);
+    }
+    let untold: Vec<_> = failures.map(|(number, _)| number).collect();
+    if !untold.is_empty() {
+        first.message += &format!("\nThese failed as well: {}.", first_few(&untold, MOST_LINES_NAMED));
+    }
+    Some(first)
 }
 
 /// Where `range` lies after the splices; `None` if one of them reaches into it.

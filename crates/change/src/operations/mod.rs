@@ -3,7 +3,9 @@
 mod content;
 mod edit;
 mod paths;
+mod truncate;
 mod undo;
 
-pub use content::{Cut, WriteMode};
+pub use content::WriteMode;
 pub use edit::{Edit, Finder, Target};
+pub use truncate::Cut;

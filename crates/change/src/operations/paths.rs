@@ -29,9 +29,9 @@ impl Plan<'_> {
                 .because(format!("{} exists and is not a folder. Choose another path.", resolved.shown()))),
             None => {
                 let place = self.guard.target(&resolved, Kind::Folder)?;
-                self.report
-                    .outcomes
-                    .push(Outcome { entries: Some(0), ..Outcome::new(Action::Create, &place) });
+                let mut outcome = Outcome::new(Action::Create, &place);
+                outcome.entries = Some(0);
+                self.report.outcomes.push(outcome);
                 self.put(&place, &[], Content::EmptyFolder)
             }
         }
@@ -199,7 +199,7 @@ impl Plan<'_> {
         let barred = outermost(&items, |item| {
             let place = place.join(&item.path);
             (!is_disposable(&place))
-                .then(|| self.guard.bar(&place, item.stat.kind))
+                .then(|| self.guard.bar_on(&place, &item.stat))
                 .flatten()
                 .map(|bar| format!("{} ({})", place.shown(), bar.name()))
         });
@@ -219,8 +219,8 @@ impl Plan<'_> {
         from: &Place,
         objection: impl Fn(&Self, &Item) -> Result<Option<&'static str>>,
     ) -> Result<Vec<Item>> {
-        let is_denied = |path: &[u8], kind| self.guard.bar(&from.join(path), kind) == Some(Bar::Denied);
-        let listed = tree::list_entering(&from.spot()?, &|path| !is_denied(path, Kind::Folder), self.control);
+        let enters = |path: &[u8]| self.guard.bar(&from.join(path), Kind::Folder) != Some(Bar::Denied);
+        let listed = tree::list_entering(&from.spot()?, &enters, self.control);
         let (mut items, mut skipped) = (Vec::new(), Vec::new());
         let mut left_out = HashSet::new();
         for item in listed.map_err(|error| from.failure(&error))? {
@@ -229,7 +229,9 @@ impl Plan<'_> {
             }
             let reason = match item.stat.kind {
                 _ if item.path.is_empty() => None,
-                kind if is_denied(&item.path, kind) => Some("denied"),
+                _ if self.guard.bar_on(&from.join(&item.path), &item.stat) == Some(Bar::Denied) => {
+                    Some("denied")
+                }
                 Kind::Special => Some("a pipe, socket or device"),
                 _ => objection(self, &item)?,
             };
@@ -249,7 +251,7 @@ impl Plan<'_> {
     fn check_travellers(&self, from: &Place, to: &Place, items: &[Item]) -> Result<()> {
         let objections = outermost(items, |item| {
             let (kind, old, new) = (item.stat.kind, from.join(&item.path), to.join(&item.path));
-            let why = match (self.guard.bar(&old, kind), self.guard.bar(&new, kind)) {
+            let why = match (self.guard.bar_on(&old, &item.stat), self.guard.bar(&new, kind)) {
                 (None, None) => return None,
                 (Some(Bar::Denied), _) if old.root.is_own(&old.path) => "is Paddock's own",
                 (Some(_), Some(_)) if is_disposable(&new) && !is_disposable(&old) => "could then be deleted",

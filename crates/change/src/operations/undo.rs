@@ -19,6 +19,8 @@ const MOST_PATHS_NAMED: usize = 10;
 impl Plan<'_> {
     /// Without an id: the author's newest change that is in force and is not itself an undo.
     pub fn undo(&mut self, id: Option<&str>) -> Result<()> {
+        // The caller has seen these lines in their places already.
+        self.context_lines = 0;
         let (asked, name) = self.choose(id)?;
         let record = self.journal.record(&name).map_err(|_| forgotten(&asked))?;
         let (mut changed, mut vacated) = (Vec::new(), HashSet::new());
@@ -70,6 +72,7 @@ impl Plan<'_> {
         for folder in &record.made_folders {
             self.pruned_folders.push(Place::recorded(self.workspace, folder)?);
         }
+        self.report.outcomes.reverse();
         self.report.undoes = Some(name.id);
         Ok(())
     }
@@ -154,7 +157,7 @@ impl Plan<'_> {
         self.guard.check(place, kind)?;
         let mut outcome = Outcome::new(Action::Restore, place);
         if let Some(restored) = (kind == Kind::File).then(|| Document::load(place, &spot).ok()).flatten() {
-            outcome.version = Some(self.workspace.version_key().version_of(restored.original_bytes()));
+            outcome.set_version(self.workspace.version_key(), place, restored.original_bytes());
             let current = place.spot().and_then(|spot| Document::load(place, &spot)?.require_text()).ok();
             let current = current.filter(|_| restored.encoding.is_some() && !displaced.is_empty());
             outcome.diff = current.map(|current| self.diff(place, current.text(), restored.text()));

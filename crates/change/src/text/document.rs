@@ -59,6 +59,7 @@ impl Document {
     /// As if the file ended after `most` bytes.
     pub fn load_start(place: &Place, file: &OpenFile, most: usize) -> Result<Self> {
         let load = || {
+            file.hold()?;
             let stat = file.stat();
             let encoding = TextReader::new(file, &mut Vec::new())?.map(|reader| reader.encoding());
             let original = Content::new(file.read_start(most)?, encoding);

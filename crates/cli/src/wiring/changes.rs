@@ -17,6 +17,7 @@ pub fn register(registry: &mut Registry, files: &Arc<Files>, configuration: &Con
         changes: Changes::start(files.workspace.clone(), &configuration.folders.state),
         most_write_bytes: configuration.settings.workspace_max_write_bytes.0,
         asks: configuration.settings.workspace_write_confirmation,
+        sequences: edit::Sequences::default(),
     });
     edit::register(registry, &editor);
     manage::register(registry, &editor);

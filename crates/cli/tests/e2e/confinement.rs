@@ -175,6 +175,25 @@ fn denied_names_are_refused_in_any_case_and_through_links() {
 }
 
 #[test]
+fn a_denied_file_is_denied_under_its_other_names() {
+    let project = Project::with(&[("deep/.aws/config", "MARK"), ("plain", "a"), ("later", "b")]);
+    let link = |old: &str, new: &str| std::fs::hard_link(project.path(old), project.path(new)).unwrap();
+    link("deep/.aws/config", "notes");
+    link("plain", "twin");
+    let mut client = project.serve(&[]);
+    let mut is_served =
+        |path: &str| client.call("read_file", json!({"path": path})).result["isError"] != true;
+    assert!(!is_served("notes") && is_served("twin"));
+    link("later", ".env");
+    assert!(!is_served("later"));
+    std::fs::rename(project.path("deep"), project.path("moved")).unwrap();
+    assert!(!is_served("notes"));
+    std::fs::rename(project.path("moved/.aws"), project.path("moved/open")).unwrap();
+    assert!(is_served("notes"));
+    project.serve(&["--reveal", "later"]).ok("read_file", json!({"path": "later"}));
+}
+
+#[test]
 fn a_root_inside_a_denied_folder_is_denied_too() {
     let project = Project::with(&[(".ssh/config", "x"), (".docker/config.json", "x")]);
     let serve = |root: &str| Client::start(project.paddock().arg("serve").arg(project.path(root)));

@@ -81,7 +81,7 @@ impl Tool for ExecutePipeline {
         if editor.asks {
             confirm(editor, &steps, call)?;
         }
-        let (mut output, mut changes) = (Output { steps: Vec::new() }, Vec::new());
+        let (mut output, mut changes) = (Output { steps: Vec::new() }, Vec::<(usize, String)>::new());
         let mut room = call.whole_room().saturating_sub(steps.len() * FRAME_OF_A_STEP);
         for (index, step) in steps.iter().enumerate() {
             let client = StepClient {
@@ -92,9 +92,10 @@ impl Tool for ExecutePipeline {
             // What a short reply leaves goes to the later ones.
             let ran = run_step(step, call, &client, (room / (steps.len() - index)).max(SMALLEST_REPLY));
             room = room.saturating_sub(ran.text.len());
-            changes.extend(
-                client.changes.into_inner().unwrap_or_default().into_iter().map(|id| (index + 1, id)),
-            );
+            for id in client.changes.into_inner().unwrap_or_default() {
+                changes.last().inspect(|(_, earlier)| editor.sequences.add(earlier, &id));
+                changes.push((index + 1, id));
+            }
             let on_error = match call.client().should_stop() {
                 true => Some(OnError::Rollback),
                 false => ran.failed.then(|| step.on_error.unwrap_or(OnError::Rollback)),

@@ -5,6 +5,7 @@ mod edit_files;
 mod execute_pipeline;
 mod replace_in_files;
 mod report;
+mod sequences;
 mod undo;
 mod write_file;
 
@@ -15,6 +16,7 @@ use paddock_core::{Code, Result, byte_size};
 use paddock_engine::{Call, Registry};
 
 pub(crate) use self::report::Changed;
+pub use self::sequences::Sequences;
 use crate::read::Files;
 
 /// The authority of a tool that changes files.
@@ -25,6 +27,7 @@ pub struct Editor {
     pub most_write_bytes: usize,
     /// Whether the person is asked before each change.
     pub asks: bool,
+    pub sequences: Sequences,
 }
 
 pub fn register(registry: &mut Registry, editor: &Arc<Editor>) {

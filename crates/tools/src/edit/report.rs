@@ -20,7 +20,7 @@ pub struct Changed {
     /// The id that undo takes. Absent if nothing was changed.
     change: Option<String>,
     dry_run: bool,
-    undoes: Option<String>,
+    pub(super) undoes: Option<String>,
     file_count: usize,
     added: usize,
     removed: usize,
@@ -28,7 +28,7 @@ pub struct Changed {
     files: Vec<File>,
     skipped_count: usize,
     skipped: Vec<Skipped>,
-    notes: Vec<String>,
+    pub(super) notes: Vec<String>,
 }
 
 #[derive(JsonSchema, Serialize)]

@@ -25,11 +25,17 @@ impl Tool for Undo {
     type Output = Changed;
 
     fn run(editor: &Editor, input: Input, call: &Call) -> Result<Changed> {
-        editor.change(call, input.dry_run, |plan| {
+        let mut changed = editor.change(call, input.dry_run, |plan| {
             plan.note(COMMANDS_ARE_NOT_COVERED);
             plan.undo(input.change.as_deref())
-        })
+        })?;
+        if let Some(earlier) = changed.undoes.as_ref().and_then(|id| editor.sequences.before(id)) {
+            changed.notes.push(format!(
+                "its pipeline made change {earlier} before it, which takes an undo of its own"
+            ));
+        }
+        Ok(changed)
     }
 }
 
-pub const COMMANDS_ARE_NOT_COVERED: &str = "what commands wrote is not covered";
+pub const COMMANDS_ARE_NOT_COVERED: &str = "files written by commands are not covered";

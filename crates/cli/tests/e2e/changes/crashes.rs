@@ -171,16 +171,61 @@ fn a_file_that_cannot_be_written_stops_the_whole_change() {
     assert!(snapshot(project.root()) == before && !is_pending(&project));
 }
 
-/// Runs where the system lets a user mount file systems of their own.
+const PRIVATE_MOUNTS: [&str; 4] = ["unshare", "-rm", "sh", "-c"];
+
+/// Whether the system lets a user mount file systems of their own.
+fn can_mount(project: &Project, setup: &str) -> bool {
+    let mut command = Command::new(PRIVATE_MOUNTS[0]);
+    command.args(&PRIVATE_MOUNTS[1..]).arg(setup).current_dir(project.top());
+    command.output().is_ok_and(|output| output.status.success())
+}
+
+/// The project's folder as the server sees it.
+fn seen_by(client: &Client, project: &Project) -> PathBuf {
+    PathBuf::from(format!("/proc/{}/root{}", client.server.id(), project.top().display()))
+}
+
+/// As in a container: the project comes from an image, whose folders the kernel will not rename.
+const OVERLAY: &str = "mkdir -p layers && mount -t tmpfs none layers && mkdir layers/upper layers/work \
+    && mount -t overlay -o userxattr,lowerdir=out,upperdir=layers/upper,workdir=layers/work none ws";
+
+#[test]
+fn folders_from_a_containers_image_move_go_and_come_back() {
+    let project = Project::new();
+    plant(&project.path("../out/src"), "old");
+    fs::create_dir(project.path("../out/src/0/empty")).unwrap();
+    set_mode(&project, "../out/src/1", 0o750);
+    project.write("../out/twin", "old");
+    fs::hard_link(project.path("../out/twin"), project.path("../out/other")).unwrap();
+    if !can_mount(&project, OVERLAY) {
+        return println!("skipped: no private overlays here");
+    }
+    let (before, source) = (snapshot(project.path("../out")), snapshot(project.path("../out/src")));
+    for (tool, arguments) in [
+        ("move_path", between("src", "new/place")),
+        ("delete_paths", json!({"paths": ["src"], "recursive": true})),
+        ("copy_path", json!({"source": "src/0", "destination": "src/1", "overwrite": true})),
+        ("move_path", json!({"source": "src/0", "destination": "src/1", "overwrite": true})),
+        ("edit_files", one_edit("twin", "old", "new")),
+    ] {
+        let mut client = serve_after(&project, &PRIVATE_MOUNTS, OVERLAY);
+        let root = seen_by(&client, &project).join("ws");
+        client.ok(tool, arguments);
+        assert!(snapshot(&root) != before);
+        assert!(!root.join("new").exists() || snapshot(root.join("new/place")) == source);
+        client.ok("undo", json!({}));
+        assert_eq!(snapshot(&root), before, "{tool}");
+    }
+    // A mount point cannot be carried, and what was carried before it comes back.
+    let setup = format!("{OVERLAY} && mount --bind ws/src/2/22 ws/src/2/22");
+    let mut client = serve_after(&project, &PRIVATE_MOUNTS, &setup);
+    assert!(client.fails("io_error", "move_path", between("src", "moved")).contains("Nothing was changed"));
+    assert_eq!(snapshot(seen_by(&client, &project).join("ws")), before);
+}
+
 #[test]
 fn a_full_disk_or_a_rename_that_fails_leaves_all_old() {
-    const PRIVATE_MOUNTS: [&str; 4] = ["unshare", "-rm", "sh", "-c"];
-    if !Command::new("unshare")
-        .args(&PRIVATE_MOUNTS[1..])
-        .arg("mount -t tmpfs none /mnt")
-        .output()
-        .is_ok_and(|output| output.status.success())
-    {
+    if !can_mount(&Project::new(), "mount -t tmpfs none ws") {
         return println!("skipped: no private mounts here");
     }
     // With more room at each turn, the disk fills at a later stage, until the change fits.
@@ -188,7 +233,7 @@ fn a_full_disk_or_a_rename_that_fails_leaves_all_old() {
         let project = Project::new();
         let mut client =
             serve_after(&project, &PRIVATE_MOUNTS, &format!("mount -t tmpfs -o size=2m none {small}"));
-        let top = PathBuf::from(format!("/proc/{}/root{}", client.server.id(), project.top().display()));
+        let top = seen_by(&client, &project);
         let [new, old] = ["new", "old"].map(|word| plant(&top.join("ws"), word));
         let ballast = fs::File::create(top.join(small).join("ballast")).unwrap();
         std::io::copy(&mut std::io::repeat(0), &mut &ballast).unwrap_err();

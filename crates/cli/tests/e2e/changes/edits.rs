@@ -233,3 +233,34 @@ fn the_listings_are_small_and_say_which_tools_destroy() {
         );
     }
 }
+
+#[test]
+fn one_reply_tells_of_the_failed_edits_in_every_file() {
+    let project = Project::with(&[("a", "one\n"), ("b", "two\n"), ("c", "three\n")]);
+    let edits =
+        [edit("a", "one", "1"), edit("b", "too", "2"), edit("absent", "x", ""), edit("c", "tree", "3")];
+    let message = project.serve(&MANAGE).fails("occurrence_mismatch", "edit_files", json!({"edits": edits}));
+    for part in
+        ["edit 2 of 4 failed", "Edit 3 failed too: absent does not exist", "Edit 4 failed too: old_text"]
+    {
+        assert!(message.contains(part), "{message}");
+    }
+    assert_eq!(text_of(&project, "a"), "one\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_edit_admits_nobody_through_the_folders_default_access_list() {
+    use rustix::fs::{XattrFlags, getxattr, setxattr};
+    let project = Project::with(&[("a", "1")]);
+    // The kernel's format: its version, then tag, rights and id for the owner, one user, group, mask and others.
+    let entries = [(1, 7, !0), (2, 6, 4321), (4, 0, !0), (16, 7, !0), (32, 0, !0)];
+    let words = entries.iter().flat_map(|(tag, rights, id): &(u32, u32, u32)| [tag | rights << 16, *id]);
+    let list: Vec<_> = [2].into_iter().chain(words).flat_map(u32::to_le_bytes).collect();
+    if setxattr(project.root(), "system.posix_acl_default", &list, XattrFlags::empty()).is_err() {
+        return println!("skipped: no access lists here");
+    }
+    project.serve(&MANAGE).ok("edit_files", one_edit("a", "1", "2"));
+    let found = getxattr(project.path("a"), "system.posix_acl_access", &mut [0u8; 256][..]);
+    assert_eq!(found, Err(rustix::io::Errno::NODATA));
+}

@@ -67,6 +67,7 @@ fn truncating_keeps_the_start_of_any_file() {
     let project = tree();
     project.write("wide", utf16("a\r\nb\r\n"));
     project.write("binary", [0, 1, 2, 3]);
+    project.write("long", "line\n".repeat(1 << 20));
     project.write("log", "line\n".repeat(100));
     fs::File::options().write(true).open(project.path("log")).unwrap().set_len(3 << 30).unwrap();
     let mut client = project.serve(&MANAGE);
@@ -79,6 +80,8 @@ fn truncating_keeps_the_start_of_any_file() {
         ("a", "lines", 0, Vec::new()),
         ("wide", "lines", 1, utf16("a\r\n")),
         ("binary", "bytes", 2, vec![0, 1]),
+        ("long", "lines", 300_000, b"line\n".repeat(300_000)),
+        ("long", "bytes", 1 << 20, b"line\n".repeat(300_000)[..1 << 20].to_vec()),
         ("log", "bytes", 5, b"line\n".to_vec()),
     ] {
         client.ok("truncate_file", json!({"path": path, unit: amount}));

@@ -29,7 +29,10 @@ fn a_failed_step_rolls_back_stops_or_is_passed_over() {
 
     client.fails("step_failed", "execute_pipeline", failing(Some("stop")));
     assert!(text_of(&project, "a") == "2" && !project.path("last").exists());
-    (0..2).for_each(|_| drop(client.ok("undo", json!({}))));
+    let last = client.ok("undo", json!({}));
+    let first = client.ok("undo", json!({}));
+    let first_id = &first.assert_lacks("pipeline").text.split_once("undoes ").unwrap().1[..10];
+    last.assert_has(&format!("its pipeline made change {first_id} before it"));
 
     client
         .ok("execute_pipeline", failing(Some("continue")))

@@ -151,3 +151,40 @@ fn denied_files_stay_unreadable_through_moves_copies_and_archives() {
         .ok("search_text", json!({"pattern": marker, "include_ignored": true}))
         .assert_has("0 matching lines");
 }
+
+#[test]
+fn a_right_guess_at_a_whole_file_does_not_share_its_version() {
+    let small = format!("port: 1\npassword: {}\n", noise(3, 12));
+    for real in [small.clone(), small.clone() + &"# filler\n".repeat(30_000)] {
+        let project = Project::with(&[("app.yaml", &real), ("plain", "a")]);
+        let mut client = project.serve(&MANAGE);
+        let version = version_of(&mut client, "app.yaml");
+        let beside = client.ok("write_file", json!({"path": "guess.yaml", "content": real}));
+        let over = json!({"path": "app.yaml", "content": real, "mode": "overwrite", "version": version});
+        let over = client.ok("write_file", over);
+        assert!(version_in(&beside) != version && version_in(&over) != version);
+
+        // Each reply's version is the one that a read gives and that the next edit takes.
+        assert_eq!(version_in(&over), version_of(&mut client, "app.yaml"));
+        let undone = version_in(&client.ok("undo", json!({})));
+        client.ok("move_path", between("app.yaml", "moved.yaml"));
+        let edit = json!({"path": "moved.yaml", "old_text": "port", "new_text": "door", "version": undone});
+        client.ok("edit_files", json!({"edits": [edit]}));
+
+        let plain = client.ok("write_file", json!({"path": "same", "content": "a"}));
+        assert_eq!(version_in(&plain), version_of(&mut client, "plain"));
+    }
+}
+
+#[test]
+fn a_hard_link_to_a_denied_file_is_not_copied_moved_or_edited() {
+    let project = Project::with(&[(".env", "MARK"), ("app/main.py", "")]);
+    fs::hard_link(project.path(".env"), project.path("app/notes")).unwrap();
+    let mut client = project.serve(&MANAGE);
+    client.ok("copy_path", between("app", "copy")).assert_has("app/notes skipped: denied");
+    client.ok("zip_directory", json!({"path": "app", "destination": "a.zip"})).assert_has("skipped: denied");
+    client.fails("access_denied", "move_path", between("app", "moved"));
+    client.fails("access_denied", "delete_paths", json!({"paths": ["app"], "recursive": true}));
+    client.fails("access_denied", "edit_files", one_edit("app/notes", "MA", "x"));
+    client.ok("replace_in_files", json!({"pattern": "MA", "replacement": "x"})).assert_has("0 occurrences");
+}

@@ -13,7 +13,7 @@ fn undo_takes_this_connections_changes_back_in_turn_and_can_itself_be_undone() {
     let other = id_of(&theirs.ok("edit_files", one_edit("b", "1", "2")));
     mine.ok("undo", json!({"dry_run": true}))
         .assert_has("-3")
-        .assert_has("what commands wrote is not covered");
+        .assert_has("written by commands are not covered");
     mine.ok("undo", json!({}));
     let undone = mine.ok("undo", json!({}));
     assert_eq!(version_in(&undone), version_of(&mut mine, "a"));
