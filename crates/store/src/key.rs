@@ -1,7 +1,9 @@
 //! The installation's secret key: `key-v1` in the state folder, 32 random bytes.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
 
 use crate::create_private_folder;
 
@@ -16,34 +18,53 @@ pub fn random_bytes<const N: usize>() -> [u8; N] {
 /// Makes the key on first use. Of several servers that start at once, all get the first one's.
 pub fn installation_key(state_folder: &Path) -> io::Result<[u8; 32]> {
     let path = state_folder.join(FILE);
-    let read = || std::fs::read(&path).map(<[u8; 32]>::try_from);
-    let is_damaged = match read() {
-        Ok(Ok(key)) => return Ok(key),
-        // The key is not synced, to keep the first start quick, so a power cut may leave it empty.
-        Ok(Err(_)) => true,
-        Err(_) => false,
+    let is_damaged = match read(&path) {
+        Ok(key) => return Ok(key),
+        Err(error) => error.kind() == io::ErrorKind::InvalidData,
     };
     create_private_folder(state_folder)?;
-    let mut new = tempfile::NamedTempFile::new_in(state_folder)?;
-    new.write_all(&random_bytes::<32>())?;
+    let new = synced(state_folder, &random_bytes())?;
     let published = if is_damaged { new.persist(&path) } else { new.persist_noclobber(&path) };
     match published {
         Err(failed) if failed.error.kind() != io::ErrorKind::AlreadyExists => Err(failed.error),
-        _ => read()?.map_err(|_| io::ErrorKind::InvalidData.into()),
+        _ => read(&path),
     }
+}
+
+/// The key of this state folder and each that it had before. The journal's versions may be under any of them.
+pub fn every_installation_key(state_folder: &Path) -> Vec<[u8; 32]> {
+    let paths = std::iter::once(state_folder.join(FILE))
+        .chain(replaced(state_folder).take_while(|path| path.exists()));
+    paths.filter_map(|path| read(&path).ok()).collect()
 }
 
 pub(crate) fn exists(state_folder: &Path) -> bool {
     state_folder.join(FILE).exists()
 }
 
-/// The old key is kept beside the new, since the changes that were made under it cannot be undone without it.
+/// The old key is kept, since the changes that were made under it cannot be undone without it.
 pub(crate) fn replace(state_folder: &Path, new: &[u8; 32], old: Option<&[u8; 32]>) -> io::Result<()> {
-    let write = |name: &str, key: &[u8; 32]| {
-        let mut file = tempfile::NamedTempFile::new_in(state_folder)?;
-        file.write_all(key)?;
-        file.persist(state_folder.join(name)).map(drop).map_err(|failed| failed.error)
-    };
-    old.map_or(Ok(()), |old| write(&format!("{FILE}.replaced"), old))?;
-    write(FILE, new)
+    let free = replaced(state_folder).find(|path| !path.exists());
+    for (key, path) in old.zip(free).into_iter().chain([(new, state_folder.join(FILE))]) {
+        synced(state_folder, key)?.persist(path)?;
+    }
+    Ok(())
+}
+
+/// `key-v1.replaced`, `key-v1.replaced.2`, and so on.
+fn replaced(state_folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let first = state_folder.join(FILE).with_added_extension("replaced");
+    std::iter::once(first.clone())
+        .chain((2u64..).map(move |number| first.with_added_extension(number.to_string())))
+}
+
+fn read(path: &Path) -> io::Result<[u8; 32]> {
+    std::fs::read(path)?.try_into().map_err(|_| io::ErrorKind::InvalidData.into())
+}
+
+/// Synced before it gets its name: a key that a power cut left empty would take the undo history with it.
+fn synced(state_folder: &Path, key: &[u8; 32]) -> io::Result<NamedTempFile> {
+    let mut file = NamedTempFile::new_in(state_folder)?;
+    file.write_all(key)?;
+    file.as_file().sync_all().map(|()| file)
 }

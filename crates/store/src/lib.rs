@@ -14,7 +14,7 @@ mod table;
 
 pub use backend::{Count, Listed, Quota, Written};
 pub use error::StoreError;
-pub use key::{installation_key, random_bytes};
+pub use key::{every_installation_key, installation_key, random_bytes};
 pub use key_values::KeyValues;
 pub use log_file::LogFile;
 pub use log_reader::LogReader;
