@@ -1,14 +1,15 @@
 //! One connection, and its time limits.
 //!
-//! A request sets no timer. It notes its stage in a [`Watch`], and the connection looks at that once a tick.
+//! A request sets no timer. It notes its stage in a [`Watch`], which gives the connection a deadline. The
+//! connection's one timer moves only when it rings or that deadline comes nearer, so a quiet connection wakes nothing.
 
 use std::convert::Infallible;
+use std::future::poll_fn;
 use std::io;
 use std::net::IpAddr;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::time::Duration;
 
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -17,7 +18,7 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::sync::watch;
-use tokio::time::{Instant, MissedTickBehavior, interval_at};
+use tokio::time::{Instant, Sleep, sleep};
 
 use super::traffic::Held;
 use super::{Server, Timeouts};
@@ -35,20 +36,17 @@ pub(super) struct Link {
     watch: Mutex<Watch>,
 }
 
-#[derive(Default)]
 struct Watch {
     stage: Stage,
-    in_stage: Duration,
+    since: Instant,
     bytes_in_stretch: usize,
-    /// How long a write has been waiting for the client to make room.
-    stalled: Option<Duration>,
+    /// When a write began to wait for the client to make room.
+    stalled: Option<Instant>,
 }
 
-#[derive(Clone, Copy, Default, Eq, PartialEq)]
+#[derive(Clone, Copy, Eq, PartialEq)]
 pub(super) enum Stage {
     Idle,
-    /// A new connection begins here, so a silent one does not hold its place for long.
-    #[default]
     Receiving,
     Serving,
 }
@@ -60,8 +58,16 @@ impl Link {
 }
 
 impl Watch {
+    /// A new connection is receiving, so a silent one does not hold its place for long.
+    fn new() -> Self {
+        Self { stage: Stage::Receiving, since: Instant::now(), bytes_in_stretch: 0, stalled: None }
+    }
+
     fn enter(&mut self, stage: Stage) {
-        (self.stage, self.in_stage, self.bytes_in_stretch) = (stage, Duration::ZERO, 0);
+        (self.stage, self.bytes_in_stretch) = (stage, 0);
+        if stage != Stage::Serving {
+            self.since = Instant::now();
+        }
     }
 
     fn note_read(&mut self, bytes: usize) {
@@ -77,21 +83,39 @@ impl Watch {
     }
 
     fn note_write<T>(&mut self, written: &Poll<T>) {
-        self.stalled = written.is_pending().then(|| self.stalled.unwrap_or_default());
+        self.stalled = written.is_pending().then(|| self.stalled.unwrap_or_else(Instant::now));
         if self.stage == Stage::Idle {
-            self.in_stage = Duration::ZERO;
+            self.since = Instant::now();
         }
     }
 
-    fn is_overdue_after(&mut self, tick: Duration, timeouts: &Timeouts) -> bool {
-        self.in_stage += tick;
-        self.stalled = self.stalled.map(|stalled| stalled + tick);
-        self.stalled.is_some_and(|stalled| stalled > 3 * timeouts.transfer)
-            || match self.stage {
-                Stage::Idle => self.in_stage > timeouts.idle,
-                Stage::Receiving => self.in_stage > timeouts.transfer,
-                Stage::Serving => false,
+    fn deadline(&self, timeouts: &Timeouts) -> Option<Instant> {
+        let of_stage = match self.stage {
+            Stage::Idle => Some(self.since + timeouts.idle),
+            Stage::Receiving => Some(self.since + timeouts.transfer),
+            Stage::Serving => None,
+        };
+        of_stage.into_iter().chain(self.stalled.map(|since| since + 3 * timeouts.transfer)).min()
+    }
+
+    /// The watch changes only while its connection is polled, so polling this after it misses nothing.
+    fn poll_overdue(
+        &self,
+        mut timer: Pin<&mut Sleep>,
+        timeouts: &Timeouts,
+        context: &mut Context,
+    ) -> Poll<()> {
+        let Some(deadline) = self.deadline(timeouts) else { return Poll::Pending };
+        if deadline < timer.deadline() {
+            timer.as_mut().reset(deadline);
+        }
+        while timer.as_mut().poll(context).is_ready() {
+            if timer.deadline() >= deadline {
+                return Poll::Ready(());
             }
+            timer.as_mut().reset(deadline);
+        }
+        Poll::Pending
     }
 }
 
@@ -102,7 +126,7 @@ pub(super) async fn serve<S: Service>(
     _place: Held,
 ) {
     let Ok(local) = stream.set_nodelay(true).and_then(|()| stream.local_addr()) else { return };
-    let link = Arc::new(Link { local: local.ip().to_canonical(), watch: Mutex::default() });
+    let link = Arc::new(Link { local: local.ip().to_canonical(), watch: Watch::new().into() });
     let (server, link) = (&server, &link);
     let service = service_fn(|request| async move {
         let mut response = server.respond(request, link).await;
@@ -115,18 +139,16 @@ pub(super) async fn serve<S: Service>(
         http1::Builder::new().max_buf_size(BUFFER_BYTES).writev(false).serve_connection(socket, service)
     );
 
-    let (timeouts, tick) = (&server.options.timeouts, server.options.timeouts.transfer / 4);
-    let mut ticks = interval_at(Instant::now() + tick, tick);
-    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let timeouts = &server.options.timeouts;
+    let mut timer = pin!(sleep(timeouts.transfer));
+    let mut overdue = poll_fn(|context| link.watch.lock().poll_overdue(timer.as_mut(), timeouts, context));
     let mut stopping = pin!(async { _ = stop.wait_for(|is_stopping| *is_stopping).await });
     let mut is_stopping = false;
     loop {
         tokio::select! {
             biased;
             _ = &mut connection => return,
-            _ = ticks.tick() => if link.watch.lock().is_overdue_after(tick, timeouts) {
-                return;
-            },
+            () = &mut overdue => return,
             () = &mut stopping, if !is_stopping => {
                 is_stopping = true;
                 connection.as_mut().graceful_shutdown();
