@@ -6,12 +6,20 @@ use std::path::Path;
 use std::time::Duration;
 
 use paddock_store::LogFile;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 const FORMAT_VERSION: u8 = 1;
 const ROTATES_AT: u64 = 16 << 20;
+const MOST_GATHERED_BYTES: usize = 32 << 10;
 
-pub struct AuditLog(Option<LogFile>);
+pub struct AuditLog {
+    file: Option<LogFile>,
+    /// Whether lines may wait, so that replies which leave together cost one write.
+    pub(crate) gathers: bool,
+    /// Locked during a write, so that whoever finds it empty knows that their line is in the file.
+    gathered: Mutex<Vec<u8>>,
+}
 
 #[derive(Deserialize, Serialize)]
 pub struct AuditLine<'a> {
@@ -24,39 +32,54 @@ pub struct AuditLine<'a> {
     pub duration_us: u64,
 }
 
+impl<'a> AuditLine<'a> {
+    pub(crate) fn new(
+        request: &'a str,
+        principal: &'a str,
+        tool: &'a str,
+        outcome: &'a str,
+        took: Duration,
+    ) -> Self {
+        let [request, principal, tool, outcome] = [request, principal, tool, outcome].map(Cow::from);
+        let (time, duration_us) = (jiff::Timestamp::now(), took.as_micros() as u64);
+        Self { version: FORMAT_VERSION, time, request, principal, tool, outcome, duration_us }
+    }
+
+    fn put_in_the_log(&self) {
+        let Self { request, principal, tool, outcome, duration_us, .. } = self;
+        let [request, principal, tool, outcome]: [&str; 4] = [request, principal, tool, outcome];
+        tracing::warn!(target: "audit", request, principal, tool, outcome, duration_us, "call not in the audit log");
+    }
+}
+
 impl AuditLog {
     pub fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self(Some(LogFile::open(path, ROTATES_AT)?)))
+        Ok(Self { file: Some(LogFile::open(path, ROTATES_AT)?), ..Self::in_the_log() })
     }
 
     /// For a server with nowhere to write: the lines join its log.
     pub fn in_the_log() -> Self {
-        Self(None)
+        Self { file: None, gathers: false, gathered: Mutex::default() }
     }
 
-    pub(crate) fn record(
-        &self,
-        request: &str,
-        principal: &str,
-        tool: &str,
-        outcome: &str,
-        duration: Duration,
-    ) {
-        let duration_us = duration.as_micros() as u64;
-        let line = AuditLine {
-            version: FORMAT_VERSION,
-            time: jiff::Timestamp::now(),
-            request: request.into(),
-            principal: principal.into(),
-            tool: tool.into(),
-            outcome: outcome.into(),
-            duration_us,
-        };
-        let mut bytes = Vec::with_capacity(192);
-        serde_json::to_writer(&mut bytes, &line).expect("strings and numbers serialise");
-        bytes.push(b'\n');
-        if self.0.as_ref().is_none_or(|file| file.append(&bytes).is_err()) {
-            tracing::warn!(target: "audit", request, principal, tool, outcome, duration_us, "call not in the audit log");
+    pub(crate) fn record(&self, line: &AuditLine, may_wait: bool) {
+        let mut lines = self.gathered.lock();
+        serde_json::to_writer(&mut *lines, line).expect("strings and numbers serialise");
+        lines.push(b'\n');
+        if !(self.gathers && may_wait) || lines.len() >= MOST_GATHERED_BYTES {
+            self.write(&mut lines);
         }
+    }
+
+    pub(crate) fn write_gathered(&self) {
+        self.write(&mut self.gathered.lock());
+    }
+
+    fn write(&self, lines: &mut Vec<u8>) {
+        if !lines.is_empty() && self.file.as_ref().is_none_or(|file| file.append(lines).is_err()) {
+            let unwritten = serde_json::Deserializer::from_slice(lines).into_iter::<AuditLine>();
+            unwritten.flatten().for_each(|line| line.put_in_the_log());
+        }
+        lines.clear();
     }
 }

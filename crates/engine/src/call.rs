@@ -9,9 +9,10 @@ use serde_json::Value;
 
 use crate::client::Client;
 use crate::exit::Reply;
-use crate::pipeline::{Engine, UnknownTool};
+use crate::pipeline::Engine;
 use crate::principal::Principal;
 use crate::registry::RegisteredTool;
+use crate::unknown_tool::UnknownTool;
 
 /// Set aside for the summary, the fence and the next call's own words.
 const FRAME_BYTES: usize = 420;

@@ -1,5 +1,7 @@
 //! The other end of a call.
 
+use std::time::Duration;
+
 use paddock_core::{Control, Unattended};
 
 /// Says whether the call was cancelled, takes its progress, and puts questions to the person.
@@ -10,6 +12,11 @@ pub trait Client: Control {
 
     /// Hears of each change to files that the call has committed.
     fn changed(&self, _id: &str) {}
+
+    /// How long the call was kept waiting before it came to the engine. That counts toward its deadline.
+    fn waited(&self) -> Duration {
+        Duration::ZERO
+    }
 }
 
 /// A yes-or-no question about something that a tool is about to do.

@@ -48,7 +48,7 @@ pub fn success(rendered: Rendered, mut structured: Option<Value>, budget: usize)
         "\nMore is left; the next call is too long to repeat."
     };
     let signals = if is_untrusted { Signals::of(&body).to_string() } else { String::new() };
-    let note = signals + &redaction_note(&body);
+    let note = if body.is_empty() { signals } else { signals + &redaction_note(&body) };
 
     let mut text = String::with_capacity(budget.min(summary.len() + body.len() + 256));
     let summary_room = if body.is_empty() { budget - next.len() } else { budget / 4 };

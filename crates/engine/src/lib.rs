@@ -18,13 +18,15 @@ mod rate_limit;
 mod registry;
 mod schema;
 mod tool;
+mod unknown_tool;
 
 pub use audit::{AuditLine, AuditLog};
 pub use call::{Call, NextCall};
 pub use client::{Client, Consent, Question};
 pub use exit::{Image, Reply, Verdict};
-pub use pipeline::{Engine, Limits, UnknownTool};
+pub use pipeline::{Engine, Limits};
 pub use principal::{Grant, Principal};
 pub use profile::{Profile, Toolset, Toolsets};
 pub use registry::{RegisteredTool, Registry};
-pub use tool::{Budget, Effect, Render, Rendered, Tool};
+pub use tool::{Budget, Effect, Load, Render, Rendered, Tool};
+pub use unknown_tool::UnknownTool;

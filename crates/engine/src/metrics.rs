@@ -54,9 +54,9 @@ impl Metrics {
         Self { is_on, period: Mutex::new(Period::new()), caches: Mutex::default() }
     }
 
-    pub fn record(&self, tool: &'static str, is_error: bool, began: Instant) {
+    pub fn record(&self, tool: &'static str, is_error: bool, time: Duration) {
         if self.is_on {
-            self.period.lock().add(tool, is_error, began.elapsed());
+            self.period.lock().add(tool, is_error, time);
         }
     }
 

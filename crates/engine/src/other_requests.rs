@@ -1,15 +1,15 @@
 //! Requests other than tool calls, which share their limits, exit and audit.
 
 use std::fmt::Write;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use paddock_core::{Code, Control, Failure, Result};
+use paddock_core::{Control, Failure, Result};
 use paddock_screen::{Syntax, redact};
 use serde_json::Value;
 
+use crate::client::Client;
 use crate::exit;
-use crate::pipeline::Engine;
+use crate::pipeline::{Engine, Passage};
 use crate::principal::Principal;
 use crate::tool::Rendered;
 
@@ -29,36 +29,18 @@ impl Control for Deadline<'_> {
 }
 
 impl Engine {
-    /// Does `work` as a tool's would be done: within the rate limit, under the deadline, with panics caught,
-    /// a failure redacted, and a line in the audit log that has `method` for its tool.
+    /// Supervises `work` as a tool's is, with `method` for its name in the audit log. A failure is redacted.
     pub fn attend<T>(
         &self,
         principal: &Principal,
         method: &'static str,
-        client: &dyn Control,
+        client: &dyn Client,
         work: impl FnOnce(&dyn Control) -> Result<T>,
     ) -> Result<T> {
-        let began = Instant::now();
-        let request = self.request_id(principal);
-        let attempt = || {
-            self.rate_limit.admit(principal, client)?;
-            work(&Deadline { at: Instant::now() + self.limits.call_time, client })
-        };
-        let result = catch_unwind(AssertUnwindSafe(attempt))
-            .unwrap_or_else(|_| Err(Failure::internal("the request panicked")));
-        let outcome = match &result {
-            _ if client.should_stop() => Code::Cancelled.name(),
-            Ok(_) => "ok",
-            Err(failure) => failure.code.name(),
-        };
-        self.audit.record(&request, principal.name(), method, outcome, began.elapsed());
+        let passage = Passage { principal, name: method, client, is_step: false, only_reads: true };
+        let (result, _) = self.supervise(passage, |at| work(&Deadline { at, client }));
         result.map_err(|Failure { code, message }| {
             let message = redact(&message, Syntax::Text);
-            if code == Code::InternalError {
-                tracing::error!(request, method, details = &*message, "a request failed");
-                return code
-                    .because(format!("Paddock failed on request {request}. Its log has the details."));
-            }
             code.because(&message[..message.floor_char_boundary(LONGEST_MESSAGE)])
         })
     }

@@ -1,7 +1,6 @@
 //! Every call, from every transport: authorise, rate-limit, check arguments, run under a deadline with panics
 //! caught, leave through the exit, audit.
 
-use std::fmt;
 use std::num::NonZeroU32;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -11,19 +10,19 @@ use std::time::{Duration, Instant};
 use paddock_core::{Code, Failure, Result, byte_size};
 use paddock_screen::{Syntax, redact};
 use serde_json::Value;
-use strum::VariantArray;
 
 use crate::arguments::conform;
-use crate::audit::AuditLog;
+use crate::audit::{AuditLine, AuditLog};
 use crate::call::Call;
 use crate::client::Client;
 use crate::exit::{self, Reply, Verdict};
 use crate::metrics::Metrics;
 use crate::principal::Principal;
-use crate::profile::{Profile, Toolset, Toolsets};
+use crate::profile::{Toolset, Toolsets};
 use crate::rate_limit::RateLimit;
 use crate::registry::{RegisteredTool, Registry};
 use crate::tool::Budget;
+use crate::unknown_tool::UnknownTool;
 
 pub struct Limits {
     /// One size for all results, in place of each tool's own.
@@ -33,20 +32,25 @@ pub struct Limits {
 }
 
 pub struct Engine {
-    pub(crate) registry: Registry,
-    pub(crate) limits: Limits,
+    registry: Registry,
+    limits: Limits,
     is_structured: bool,
-    pub(crate) rate_limit: RateLimit,
-    pub(crate) audit: AuditLog,
+    rate_limit: RateLimit,
+    audit: AuditLog,
     /// Starts at random, so that servers which share a log do not share ids.
-    pub(crate) next_request: AtomicU64,
+    next_request: AtomicU64,
 }
 
-#[derive(Debug)]
-pub enum UnknownTool {
-    NoSuchName,
-    OutsideProfile(&'static str, Toolset),
-    OutsideScopes(&'static str, Toolset),
+/// One request on its way through the pipeline.
+pub(crate) struct Passage<'a> {
+    pub(crate) principal: &'a Principal,
+    /// The tool, or the method of a request that calls none.
+    pub(crate) name: &'static str,
+    pub(crate) client: &'a dyn Client,
+    /// A tool made this call.
+    pub(crate) is_step: bool,
+    /// It changes nothing, so its audit line may wait until its reply leaves.
+    pub(crate) only_reads: bool,
 }
 
 impl Engine {
@@ -103,11 +107,13 @@ impl Engine {
         self.tools().iter().find(|tool| tool.name == name && principal.may_call(tool))
     }
 
-    pub(crate) fn request_id(&self, principal: &Principal) -> String {
-        format!(
-            "{:016x}",
-            principal.request().unwrap_or_else(|| self.next_request.fetch_add(1, Ordering::Relaxed))
-        )
+    /// From now on, the audit lines of calls that only read are gathered until [`Self::write_audit_lines`].
+    pub fn gather_audit_lines(&mut self) {
+        self.audit.gathers = true;
+    }
+
+    pub fn write_audit_lines(&self) {
+        self.audit.write_gathered();
     }
 
     /// `step_bytes` is present for a call that a tool makes, and bounds its reply.
@@ -119,74 +125,99 @@ impl Engine {
         client: &dyn Client,
         step_bytes: Option<usize>,
     ) -> Result<Reply, UnknownTool> {
-        let began = Instant::now();
-        let request = self.request_id(principal);
-        let audit =
-            |tool, outcome| self.audit.record(&request, principal.name(), tool, outcome, began.elapsed());
-        let Some(tool) = self.tool_named(principal, name) else {
-            if let Some(tool) = self.tools().iter().find(|tool| tool.name == name) {
-                audit(tool.name, Code::AccessDenied.name());
-                return Err(UnknownTool::OutsideScopes(tool.name, tool.toolset));
-            }
-            // A name that is not one of ours is the caller's text, which stays out of the log.
-            let inactive = self.registry.inactive.iter().find(|(known, _)| *known == name).copied();
-            audit(inactive.map_or("", |(known, _)| known), "unknown_tool");
-            return Err(inactive
-                .map_or(UnknownTool::NoSuchName, |(name, set)| UnknownTool::OutsideProfile(name, set)));
-        };
+        let tool = self.tool_named(principal, name).ok_or_else(|| self.turn_away(principal, name))?;
         let budget = self.limits.result_bytes.unwrap_or(match tool.budget {
             Budget::Usual => 12 << 10,
             Budget::Reading => 32 << 10,
         });
         let budget = budget.min(step_bytes.unwrap_or(usize::MAX));
+        let (is_step, only_reads) = (step_bytes.is_some(), tool.effect.read_only && !tool.effect.open_world);
+        let mut is_malformed = false;
+        let passage = Passage { principal, name: tool.name, client, is_step, only_reads };
+        let (result, duration) = self.supervise(passage, |deadline| {
+            let argument_bytes = arguments.len();
+            let arguments = &checked_arguments(tool, arguments).inspect_err(|_| is_malformed = true)?;
+            let call = Call {
+                engine: self,
+                principal,
+                tool: tool.name,
+                arguments,
+                argument_bytes,
+                budget,
+                deadline,
+                client,
+            };
+            self.run(tool, &call)
+        });
+        self.registry.metrics.record(tool.name, result.is_err(), duration);
+        Ok(result.unwrap_or_else(|failure| {
+            let verdict = if is_malformed { Verdict::Malformed } else { Verdict::Failed };
+            exit::failure(verdict(failure.code), &failure, budget)
+        }))
+    }
+
+    /// What every request shares: the rate limit, a deadline for `work`, panics caught, the details of our own
+    /// faults kept for the log, and an audit line. Also gives the time that it all took.
+    pub(crate) fn supervise<T>(
+        &self,
+        Passage { principal, name, client, is_step, only_reads }: Passage,
+        work: impl FnOnce(Instant) -> Result<T>,
+    ) -> (Result<T>, Duration) {
+        let (began, request) = (Instant::now(), self.request_id(principal));
         let attempt = || {
             match principal.grant() {
-                Some(grant) if step_bytes.is_some() => grant.admit_step()?,
-                _ => self.rate_limit.admit(principal, client)?,
+                Some(grant) if is_step => grant.admit_step()?,
+                // The transport has counted it.
+                Some(_) => {}
+                None => self.rate_limit.wait_for_turn(client)?,
             }
-            let argument_bytes = arguments.len();
-            let arguments = &match checked_arguments(tool, arguments) {
-                Ok(checked) => checked,
-                Err(failure) => return Ok(exit::failure(Verdict::Malformed(failure.code), &failure, budget)),
-            };
-            let deadline = Instant::now() + self.limits.call_time;
-            self.run(
-                tool,
-                &Call {
-                    engine: self,
-                    principal,
-                    tool: tool.name,
-                    arguments,
-                    argument_bytes,
-                    budget,
-                    deadline,
-                    client,
-                },
-            )
+            work(Instant::now() + self.limits.call_time.saturating_sub(client.waited()))
         };
-        let result = catch_unwind(AssertUnwindSafe(attempt))
-            .unwrap_or_else(|_| Err(Failure::internal("the tool panicked")));
-        let reply = result.unwrap_or_else(|mut failure| {
-            if failure.code == Code::InternalError {
-                tracing::error!(
-                    request,
-                    tool = tool.name,
-                    details = &*redact(&failure.message, Syntax::Text),
-                    "a call failed"
-                );
-                failure.message =
-                    format!("Paddock failed on request {request}. Its log has the details; try another way.");
-            }
-            exit::failure(Verdict::Failed(failure.code), &failure, budget)
-        });
-        let outcome = match reply.verdict {
+        let mut result = catch_unwind(AssertUnwindSafe(attempt))
+            .unwrap_or_else(|_| Err(Failure::internal("the call panicked")));
+        if let Err(Failure { code: Code::InternalError, message }) = &mut result {
+            tracing::error!(request, tool = name, details = &*redact(message, Syntax::Text), "a call failed");
+            *message =
+                format!("Paddock failed on request {request}. Its log has the details; try another way.");
+        }
+        let outcome = match &result {
             _ if client.should_stop() => Code::Cancelled.name(),
-            Verdict::Done => "ok",
-            Verdict::Malformed(code) | Verdict::Failed(code) => code.name(),
+            Ok(_) => "ok",
+            Err(failure) => failure.code.name(),
         };
-        self.registry.metrics.record(tool.name, reply.verdict != Verdict::Done, began);
-        audit(tool.name, outcome);
-        Ok(reply)
+        let duration = began.elapsed();
+        self.audit.record(&AuditLine::new(&request, principal.name(), name, outcome, duration), only_reads);
+        (result, duration)
+    }
+
+    fn request_id(&self, principal: &Principal) -> String {
+        format!(
+            "{:016x}",
+            principal.request().unwrap_or_else(|| self.next_request.fetch_add(1, Ordering::Relaxed))
+        )
+    }
+
+    fn turn_away(&self, principal: &Principal, name: &str) -> UnknownTool {
+        let active = self.tools().iter().find(|tool| tool.name == name);
+        let (logged, outcome, unknown) =
+            match (active, self.registry.inactive.iter().find(|tool| tool.0 == name)) {
+                (Some(tool), _) => (
+                    tool.name,
+                    Code::AccessDenied.name(),
+                    UnknownTool::OutsideScopes(tool.name, tool.toolset),
+                ),
+                (None, Some(&(name, toolset))) => {
+                    (name, "unknown_tool", UnknownTool::OutsideProfile(name, toolset))
+                }
+                // A name that is not one of ours is the caller's text, which stays out of the log.
+                (None, None) => {
+                    let callable = self.tools().iter().filter(|tool| principal.may_call(tool));
+                    ("", "unknown_tool", UnknownTool::among(name, callable.map(|tool| tool.name)))
+                }
+            };
+        let request = self.request_id(principal);
+        self.audit.record(&AuditLine::new(&request, principal.name(), logged, outcome, Duration::ZERO), true);
+        unknown
     }
 
     fn run(&self, tool: &RegisteredTool, call: &Call) -> Result<Reply> {
@@ -209,33 +240,3 @@ fn checked_arguments(tool: &RegisteredTool, text: &str) -> Result<Value> {
     })?;
     tool.conformed(arguments)
 }
-
-impl fmt::Display for UnknownTool {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (name, toolset) = match *self {
-            Self::NoSuchName => {
-                return formatter.write_str("Unknown tool. List the tools to see their names.");
-            }
-            Self::OutsideScopes(name, toolset) => {
-                let scope = <&str>::from(toolset);
-                return write!(
-                    formatter,
-                    "Unknown tool: {name} is outside this token's scopes. It needs {scope} or {scope}:{name}."
-                );
-            }
-            Self::OutsideProfile(name, toolset) => (name, toolset),
-        };
-        let profile = Profile::VARIANTS
-            .iter()
-            .find(|profile| profile.toolsets().contains(&toolset))
-            .unwrap_or(&Profile::All);
-        let root = if profile.toolsets().contains(&Toolset::Read) { " and a --root" } else { "" };
-        write!(
-            formatter,
-            "Unknown tool: {name} is not in the active profile. It needs --profile {}{root}.",
-            <&str>::from(profile)
-        )
-    }
-}
-
-impl std::error::Error for UnknownTool {}

@@ -7,8 +7,6 @@ use governor::clock::Clock;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use paddock_core::{Code, Control, Result};
 
-use crate::principal::Principal;
-
 pub struct RateLimit(DefaultDirectRateLimiter);
 
 impl RateLimit {
@@ -16,11 +14,8 @@ impl RateLimit {
         Self(RateLimiter::direct(Quota::per_second(per_second)))
     }
 
-    /// A local client is slowed down, since it has nowhere else to go. A remote one has been admitted already.
-    pub fn admit(&self, principal: &Principal, client: &dyn Control) -> Result<()> {
-        if principal.grant().is_some() {
-            return Ok(());
-        }
+    /// A local client is slowed down, since it has nowhere else to go.
+    pub fn wait_for_turn(&self, client: &dyn Control) -> Result<()> {
         while let Err(refusal) = self.0.check() {
             if client.should_stop() {
                 return Err(

@@ -11,7 +11,7 @@ use crate::call::Call;
 use crate::metrics::Metrics;
 use crate::profile::{Toolset, Toolsets};
 use crate::schema;
-use crate::tool::{Budget, Effect, Render, Rendered, Tool};
+use crate::tool::{Budget, Effect, Load, Render, Rendered, Tool};
 
 /// Takes whether the structured result is wanted.
 type Run = dyn Fn(&Call, bool) -> Result<(Rendered, Option<Value>)> + Send + Sync;
@@ -21,6 +21,7 @@ pub struct RegisteredTool {
     pub description: &'static str,
     pub toolset: Toolset,
     pub effect: Effect,
+    pub load: Load,
     pub input_schema: LazyLock<Value>,
     pub output_schema: LazyLock<Value>,
     /// `toolset:tool`
@@ -81,6 +82,7 @@ impl Registry {
             description: T::DESCRIPTION,
             toolset: T::TOOLSET,
             effect: T::EFFECT,
+            load: T::LOAD,
             input_schema: LazyLock::new(schema::for_input::<T::Input>),
             output_schema: LazyLock::new(schema::for_output::<T::Output>),
             scope: [T::TOOLSET.into(), ":", T::NAME].concat(),

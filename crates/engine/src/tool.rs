@@ -16,6 +16,7 @@ pub trait Tool: 'static {
     const TOOLSET: Toolset;
     const EFFECT: Effect;
     const BUDGET: Budget = Budget::Usual;
+    const LOAD: Load = Load::usual_in(Self::TOOLSET);
     /// Other scopes that let a call through. Where each allows only part of the tool, `run` checks which it needs.
     const NARROWER_SCOPES: &[&str] = &[];
     /// Larger arguments are refused before they are parsed.
@@ -59,6 +60,29 @@ impl Effect {
 pub enum Budget {
     Usual,
     Reading,
+}
+
+/// What a call costs. A caller's calls wait only behind those of the same load.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Load {
+    /// A few microseconds' work on its arguments. It waits for nothing and asks nothing.
+    Instant,
+    /// Usually over in a millisecond or so.
+    Quick,
+    /// May read a whole root, on every core.
+    Heavy,
+    /// Waits for a program, a server, a lock or a sync.
+    Slow,
+}
+
+impl Load {
+    const fn usual_in(toolset: Toolset) -> Self {
+        use Toolset::*;
+        match toolset {
+            Read | Utility | Diagnostics | Admin => Self::Quick,
+            Git | Edit | Manage | Tasks | Exec | Network | Benchmark => Self::Slow,
+        }
+    }
 }
 
 pub trait Render {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -27,6 +28,8 @@ pub struct Call<'a> {
     pub(crate) answers: Option<Box<Answers>>,
     /// Present if the call may leave something behind in its session.
     pub(crate) ledger: Option<Arc<Ledger>>,
+    /// For its turn to run.
+    pub(crate) waited: Duration,
     params_bytes: u32,
 }
 
@@ -132,6 +135,7 @@ impl<'a> Call<'a> {
             work,
             capabilities,
             answers,
+            waited: Duration::ZERO,
             params_bytes: params_bytes as u32,
         })
     }
@@ -157,6 +161,7 @@ impl<'a> Call<'a> {
             capabilities: Capabilities::Read(self.capabilities.askable()),
             answers: self.answers,
             ledger: self.ledger,
+            waited: self.waited,
             params_bytes: self.params_bytes,
         }
     }
@@ -181,9 +186,9 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// The tool's name, if this is a call to one with little to read and no answers to check.
-    pub(crate) fn small_tool_call(&self) -> Option<&str> {
-        self.tool().filter(|_| self.params_bytes <= SMALL_BYTES && self.answers.is_none())
+    /// Whether it has little to read and no answers to check.
+    pub(crate) fn is_small(&self) -> bool {
+        self.params_bytes <= SMALL_BYTES && self.answers.is_none()
     }
 
     /// For a call that has no way to wait for the client.

@@ -49,7 +49,7 @@ pub use service::{Description, Offers, Service};
 pub use session::Session;
 pub use stdio::{Blocking, MAX_RUNNING_CALLS, serve_stdio, serve_streams};
 pub use subscription::{MAX_SUBSCRIPTIONS, Subscription, Updates};
-pub use tool::{Annotations, ToolListing, ToolResult};
+pub use tool::{Annotations, Load, ToolListing, ToolResult};
 
 /// As much as a main thread has, so that a tool behaves the same on any.
 const STACK_BYTES: usize = 8 << 20;

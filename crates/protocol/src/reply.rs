@@ -39,6 +39,12 @@ impl<'a> Reply<'a> {
         }
     }
 
+    /// Appends it to a batch's replies so far, an array without its closing bracket.
+    pub(crate) fn write_in_array(&self, array: &mut Vec<u8>) {
+        array.push(if array.is_empty() { b'[' } else { b',' });
+        self.write_json(array);
+    }
+
     /// Appends the response as JSON with no line end in it.
     pub fn write_json(&self, out: &mut Vec<u8>) {
         out.raw(r#"{"jsonrpc":"2.0""#);

@@ -88,6 +88,11 @@ impl<'a> Request<'a> {
         self.call.answers.as_ref()?.by_key.iter().find(|(known, _)| known == key).map(|(_, answer)| &**answer)
     }
 
+    /// How long the transport kept the call waiting for its turn.
+    pub fn waited(&self) -> Duration {
+        self.call.waited
+    }
+
     pub(crate) fn has_reported(&self) -> bool {
         self.progress.as_ref().is_some_and(|progress| progress.last_sent.lock().is_some())
     }

@@ -36,6 +36,10 @@ pub trait Service: Send + Sync + 'static {
         request: &Request,
     ) -> Result<Outcome<ToolResult>, RpcError>;
 
+    /// Comes between the end of a call and the sending of its reply, and soon after a call that has none. One
+    /// may serve for many calls, so a service can gather what it must record of them and write it here.
+    fn settle(&self) {}
+
     /// Which of the methods below this caller can reach.
     fn offers(&self, _caller: &Self::Caller) -> Offers {
         Offers::default()

@@ -14,6 +14,19 @@ pub struct Annotations {
     pub open_world: bool,
 }
 
+/// What a call costs, which decides where a transport runs it and what it waits behind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Load {
+    /// Given a few kilobytes of arguments, it ends within microseconds, waits for nothing and asks nothing. HTTP
+    /// runs it on the event loop.
+    Instant,
+    Quick,
+    /// One call can keep every core busy, so HTTP runs only a few of a principal's at once.
+    Heavy,
+    /// It spends its time waiting.
+    Slow,
+}
+
 /// A tool's entry in `tools/list`, serialised once, in pieces that each revision picks from.
 #[derive(Clone, Debug)]
 pub struct ToolListing {
@@ -22,8 +35,8 @@ pub struct ToolListing {
     annotations: Vec<u8>,
     output_schema: Vec<u8>,
     output_is_object: bool,
-    pub(crate) is_instant: bool,
-    pub(crate) is_heavy: bool,
+    pub(crate) only_reads: bool,
+    pub(crate) load: Load,
     /// Each header that repeats an argument over HTTP, and the keys that lead to the argument.
     pub(crate) mirrored: Vec<(String, Vec<String>)>,
 }
@@ -59,21 +72,14 @@ impl ToolListing {
             annotations: hints,
             output_schema: output,
             output_is_object: output_schema.is_some_and(|schema| schema["type"] == "object"),
-            is_instant: false,
-            is_heavy: false,
+            only_reads: annotations.read_only,
+            load: Load::Quick,
             mirrored: mirrored(input_schema),
         }
     }
 
-    /// Promises that, given a few kilobytes of arguments, the tool ends within microseconds, waits for nothing
-    /// and asks nothing. HTTP then runs it on the event loop.
-    pub fn instant(self, is_instant: bool) -> Self {
-        Self { is_instant, ..self }
-    }
-
-    /// Says that one call can keep every core busy. HTTP then runs only a few of a principal's at once.
-    pub fn heavy(self, is_heavy: bool) -> Self {
-        Self { is_heavy, ..self }
+    pub fn with_load(self, load: Load) -> Self {
+        Self { load, ..self }
     }
 
     pub fn name(&self) -> &str {

@@ -1,6 +1,6 @@
 //! The protocol's client as the engine sees it, and how a tool's question reaches the person.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use paddock_core::Control;
 use paddock_engine::{Client, Consent, Principal, Question};
@@ -24,6 +24,16 @@ impl Control for Link<'_> {
 
     fn progress(&self, done: u64, total: Option<u64>) {
         self.0.progress(done, total, "");
+    }
+}
+
+impl Client for Link<'_> {
+    fn consent(&self, _question: &Question) -> Consent {
+        Consent::CannotAsk
+    }
+
+    fn waited(&self) -> Duration {
+        self.0.waited()
     }
 }
 
@@ -113,6 +123,10 @@ impl Client for ToolClient<'_> {
         }
         dialogue.pending.get_or_insert_with(|| (subject, question.message.clone()));
         Consent::Pending
+    }
+
+    fn waited(&self) -> Duration {
+        self.request.waited()
     }
 }
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use paddock_core::{Code, Failure};
 use paddock_engine::{Effect, Engine, Principal, RegisteredTool, Toolset, Verdict};
 use paddock_protocol::{
-    Annotations, Completing, Content, Description, Offers, Outcome, Prompt, PromptResult, Request, Resource,
-    ResourceContents, RpcError, Service, Subscription, ToolListing, ToolResult, Updates,
+    Annotations, Completing, Content, Description, Load, Offers, Outcome, Prompt, PromptResult, Request,
+    Resource, ResourceContents, RpcError, Service, Subscription, ToolListing, ToolResult, Updates,
 };
 use paddock_store::Store;
 use paddock_workspace::Workspace;
@@ -19,11 +19,6 @@ use crate::ticket::{Ticket, Tickets};
 use crate::watcher::Watcher;
 use crate::{prompts, resources};
 
-/// Tools that do a few microseconds' work on their arguments and touch nothing else.
-const INSTANT_TOOLS: [&str; 2] = ["echo", "ping"];
-/// Tools that may read a whole root, on every core.
-const HEAVY_TOOLS: [&str; 5] =
-    ["search_text", "search_files", "find_symbol", "project_overview", "replace_in_files"];
 /// Prompts, resources and completions show what this tool does.
 const FILES_SCOPE: &str = "read:read_file";
 
@@ -40,18 +35,23 @@ pub struct Server {
 impl Server {
     /// Servers with the same `installation_key` accept each other's confirmations.
     pub fn new(
-        engine: Engine,
+        mut engine: Engine,
         workspace: Arc<Workspace>,
         most_resource_bytes: u64,
         installation_key: [u8; 32],
     ) -> Self {
+        engine.gather_audit_lines();
         let listing = |tool: &RegisteredTool| {
             let Effect { read_only, destructive, idempotent, open_world } = tool.effect;
             let output_schema = engine.is_structured().then(|| &*tool.output_schema);
             let annotations = Annotations { read_only, destructive, idempotent, open_world };
             ToolListing::new(tool.name, tool.description, &tool.input_schema, output_schema, annotations)
-                .instant(INSTANT_TOOLS.contains(&tool.name))
-                .heavy(HEAVY_TOOLS.contains(&tool.name))
+                .with_load(match tool.load {
+                    paddock_engine::Load::Instant => Load::Instant,
+                    paddock_engine::Load::Quick => Load::Quick,
+                    paddock_engine::Load::Heavy => Load::Heavy,
+                    paddock_engine::Load::Slow => Load::Slow,
+                })
         };
         let can_read = engine.tools().iter().any(|tool| tool.toolset == Toolset::Read);
         Self {
@@ -133,6 +133,10 @@ impl Service for Server {
             structured: reply.structured,
             is_error: reply.verdict != Verdict::Done,
         }))
+    }
+
+    fn settle(&self) {
+        self.engine.write_audit_lines();
     }
 
     fn offers(&self, caller: &Principal) -> Offers {

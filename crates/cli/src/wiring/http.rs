@@ -26,7 +26,7 @@ pub fn serve(configuration: &Configuration, upkeep: Upkeep) -> Result<()> {
     let store = wiring::store::handle(configuration)?;
     store.check().context("cannot serve HTTP without the store. Check --store")?;
     if store.share_installation_key(&configuration.folders.state)? {
-        tracing::warn!("this state folder now has the store's key, and its own is kept as key-v1.replaced");
+        tracing::info!("this state folder now has the store's key, so files have new versions");
     }
     let mut parts = wiring::assemble(configuration, upkeep)?;
 
@@ -106,6 +106,7 @@ fn options(settings: &Settings) -> Result<HttpOptions> {
         stops_on_signals: true,
         ..HttpOptions::default()
     };
+    options.timeouts.turn = settings.call_timeout.0;
     if let Some(text) = &settings.public_url {
         let url = paddock_auth::server_url(text)?;
         options.hosts.extend(url.host_str().map(str::to_owned));

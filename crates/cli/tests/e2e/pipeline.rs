@@ -140,3 +140,29 @@ fn both_searches_report_progress_only_when_asked() {
         assert_eq!(std::mem::take(&mut client.notifications)[0]["params"]["progressToken"], tool);
     }
 }
+
+#[test]
+fn an_unknown_tool_gets_the_near_names_that_can_be_called() {
+    let project = Project::new();
+    let mut client = project.serve(&[]);
+    for (name, advice) in [
+        ("raed_file", "Did you mean read_file"),
+        ("read_text_file", "Did you mean read_file"),
+        ("mcp__paddock__git_log", "Did you mean git_log"),
+        ("searchText", "Did you mean search_text"),
+        ("run_commands", "List the tools"),
+    ] {
+        let reply = client.request("tools/call", json!({"name": name}));
+        assert!(reply["error"]["message"].as_str().unwrap().contains(advice), "{name}: {reply}");
+    }
+}
+
+#[test]
+fn a_reads_audit_line_is_written_before_its_reply_is_sent() {
+    let project = Project::with(&[("a.txt", "a")]);
+    let (mut client, log) = (project.serve(&[]), project.top().join("home/.local/state/paddock/audit.jsonl"));
+    for calls in 1..20 {
+        client.ok("read_file", json!({"path": "a.txt"}));
+        assert_eq!(std::fs::read_to_string(&log).unwrap().lines().count(), calls);
+    }
+}

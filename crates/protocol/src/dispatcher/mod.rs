@@ -17,7 +17,7 @@ use crate::message::{self, Message, Refusal};
 use crate::params::{Params, members, required_text};
 use crate::reply::{Body, Members};
 use crate::session::{Meta, missing_version};
-use crate::{Call, LogLevel, Reply, RequestId, Resource, Revision, RpcError, Service, Session};
+use crate::{Call, LogLevel, Reply, RequestId, Resource, Revision, RpcError, Service, Session, ToolListing};
 
 /// How a [`Dispatcher`] behaves on the wire.
 #[derive(Clone, Copy, Debug)]
@@ -97,6 +97,11 @@ impl<S: Service> Dispatcher<S> {
 
     pub(crate) fn service(&self) -> &S {
         &self.service
+    }
+
+    /// The tool that this call is to, if the caller has it.
+    pub(crate) fn tool_of(&self, caller: &S::Caller, call: &Call) -> Option<&ToolListing> {
+        self.service.tool(caller, call.tool()?)
     }
 
     pub(crate) fn is_modern_only(&self) -> bool {

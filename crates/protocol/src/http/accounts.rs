@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::RwLock;
-use tokio::sync::Semaphore;
 
+use super::lane::Lane;
 use super::sessions::Sessions;
 use super::traffic::{Gauge, Held};
-use crate::MAX_RUNNING_CALLS;
+use crate::{Load, MAX_RUNNING_CALLS};
 
 /// The most calls to heavy tools that one principal runs at once. More would finish no sooner, and would take
 /// memory and the other principals' share of the cores.
@@ -20,9 +20,9 @@ pub(super) struct Accounts(RwLock<HashMap<String, Arc<Account>>>);
 
 pub(super) struct Account {
     pub(super) sessions: Sessions,
-    /// A principal's calls wait behind its own, never behind another's.
-    pub(super) turns: Arc<Semaphore>,
-    pub(super) heavy_turns: Arc<Semaphore>,
+    quick: Arc<Lane>,
+    heavy: Arc<Lane>,
+    slow: Arc<Lane>,
     calls: Gauge,
 }
 
@@ -36,10 +36,9 @@ impl Accounts {
     pub(super) fn of(&self, principal: &str) -> Arc<Account> {
         let known = self.0.read().get(principal).cloned();
         known.unwrap_or_else(|| {
-            let [turns, heavy_turns] =
-                [MAX_RUNNING_CALLS, MAX_HEAVY_CALLS].map(|most| Semaphore::new(most).into());
+            let [quick, heavy, slow] = [MAX_RUNNING_CALLS, MAX_HEAVY_CALLS, MAX_RUNNING_CALLS].map(Lane::new);
             let account =
-                Account { sessions: Sessions::default(), turns, heavy_turns, calls: Gauge::default() };
+                Account { sessions: Sessions::default(), quick, heavy, slow, calls: Gauge::default() };
             Arc::clone(self.0.write().entry(principal.to_owned()).or_insert(account.into()))
         })
     }
@@ -58,6 +57,15 @@ impl Accounts {
 }
 
 impl Account {
+    /// A call waits behind its principal's own of the same load, and no others.
+    pub(super) fn lane(&self, load: Load) -> &Arc<Lane> {
+        match load {
+            Load::Instant | Load::Quick => &self.quick,
+            Load::Heavy => &self.heavy,
+            Load::Slow => &self.slow,
+        }
+    }
+
     /// The last eighth of the server's places is for principals that hold few, so one cannot shut out the rest.
     pub(super) fn take_places(&self, calls: usize, of_server: &Gauge, most: usize) -> Option<Places> {
         let (of_principal, kept) = (self.calls.take(calls, most)?, most / 8);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::{Instant, interval, sleep};
+use tokio::time::{Instant, sleep};
 
 use super::events::Silence;
 use super::system::{StopSignals, raise_open_file_limit, stop_signals};
@@ -74,6 +74,7 @@ impl Listener {
             gate_threads: gate::Threads::new(),
             silence: Arc::new(Silence),
             next_request: u64::from_le_bytes(random_bytes()).into(),
+            started: std::time::Instant::now(),
         });
         let served = runtime.block_on(self.run(&server));
         server.accounts.each(|account| account.sessions.end_all());
@@ -121,10 +122,11 @@ async fn accept<S: Service>(
 
 async fn sweep<S: Service>(server: &Server<S>) {
     let lifetime = server.options.timeouts.session;
-    let mut ticks = interval(lifetime.min(Duration::from_secs(60)));
+    let period = lifetime / 24;
     loop {
-        ticks.tick().await;
-        server.accounts.sweep(lifetime);
+        sleep(period).await;
+        // A session that is in use is noted only at a sweep, so it may have been used for a period longer.
+        server.accounts.sweep(lifetime + period);
     }
 }
 

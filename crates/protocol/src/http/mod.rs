@@ -1,7 +1,8 @@
 //! The HTTP transports: Streamable HTTP at `/mcp` for every revision, and HTTP+SSE at `/sse`.
 //!
 //! A request passes `connection` (time limits), `route` (Host, Origin, the [`Gate`]), `incoming` (its body)
-//! and `post` (the dispatcher, the rate limit, the cap). `work` runs its calls, and `events` carries whatever
+//! and `post` (the dispatcher, the rate limit, the cap). `work` runs its calls, each in its `lane`,
+//! and `events` carries whatever
 //! is not one plain reply. Only what is known to be instant runs on the event loop.
 
 mod accounts;
@@ -9,6 +10,7 @@ mod connection;
 mod events;
 mod gate;
 mod incoming;
+mod lane;
 mod listener;
 mod mirrored;
 mod origins;
@@ -23,7 +25,7 @@ mod work;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use accounts::MAX_HEAVY_CALLS;
 pub use gate::{Gate, Pace, Ungated, Verdict};
@@ -55,6 +57,8 @@ pub struct Timeouts {
     pub transfer: Duration,
     /// For a connection between requests. It should outlast a proxy's, so that the proxy closes first.
     pub idle: Duration,
+    /// The longest that a call waits for its turn. One that would wait over half of it is refused at once.
+    pub turn: Duration,
     /// The longest silence on a stream, and before a slow call's response begins.
     pub keep_alive: Duration,
     /// For a session with no request and no stream.
@@ -74,6 +78,7 @@ impl Default for HttpOptions {
             timeouts: Timeouts {
                 transfer: Duration::from_secs(10),
                 idle: Duration::from_secs(100),
+                turn: Duration::from_secs(15),
                 keep_alive: Duration::from_secs(15),
                 session: Duration::from_secs(24 * 60 * 60),
                 drain: Duration::from_secs(25),
@@ -94,6 +99,7 @@ struct Server<S: Service> {
     silence: Arc<dyn Notifier>,
     /// Starts at random, so that servers which share a log do not share ids.
     next_request: AtomicU64,
+    started: Instant,
 }
 
 fn random_bytes<const N: usize>() -> [u8; N] {

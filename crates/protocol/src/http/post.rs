@@ -6,6 +6,7 @@ use std::sync::Arc;
 use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
 use hyper::{HeaderMap, StatusCode};
 
+use super::Server;
 use super::events::{self, Inbox};
 use super::incoming::Read;
 use super::mirrored;
@@ -15,7 +16,7 @@ use super::sessions::{Kept, Kind};
 use super::streams::{self, SESSION_ID, Tenancy};
 use super::work::{self, Errand, Replies};
 use crate::dispatcher::Heading;
-use crate::{Action, Call, Cancellation, Received, Reply, RpcError, Service, Session};
+use crate::{Action, Call, Cancellation, Load, Received, Reply, RpcError, Service, Session};
 
 /// The messages of one POST that are owed a reply.
 struct Requests<'a> {
@@ -30,6 +31,15 @@ struct CancelsOnDrop(Cancellation);
 impl Drop for CancelsOnDrop {
     fn drop(&mut self) {
         self.0.cancel();
+    }
+}
+
+/// Settles even if the client hangs up first.
+struct SettlesOnDrop<'a, S: Service>(&'a S);
+
+impl<S: Service> Drop for SettlesOnDrop<'_, S> {
+    fn drop(&mut self) {
+        self.0.settle();
     }
 }
 
@@ -65,7 +75,7 @@ impl<S: Service> Visit<'_, S> {
                 return Ok(response::with(response, SESSION_ID, id.expect("hex digits make a header value")));
             }
             Requests { first: Action::Call(call), rest: None } if !is_to_sse && self.is_instant(&call) => {
-                return Ok(self.run_here(call));
+                return Ok(self.run_here(call).await);
             }
             requests => requests,
         };
@@ -137,19 +147,25 @@ impl<S: Service> Visit<'_, S> {
         }
     }
 
+    /// A call to a tool that the caller lacks is refused as quickly.
     fn is_instant(&self, call: &Call) -> bool {
-        let tool =
-            call.small_tool_call().and_then(|name| self.server.dispatcher.service().tool(&self.caller, name));
-        tool.is_some_and(|tool| tool.is_instant)
+        match self.server.dispatcher.tool_of(&self.caller, call) {
+            Some(tool) => tool.load == Load::Instant && call.is_small(),
+            None => call.tool().is_some(),
+        }
     }
 
-    fn run_here(&self, mut call: Call) -> Response {
+    async fn run_here(&self, mut call: Call<'_>) -> Response {
         call.forbid_questions();
-        let server = self.server;
-        match server.dispatcher.run(&self.caller, call, Cancellation::default(), &server.silence) {
+        let Server { dispatcher, silence, .. } = &**self.server;
+        let _settles = SettlesOnDrop(dispatcher.service());
+        let response = match dispatcher.run(&self.caller, call, Cancellation::default(), silence) {
             Some(reply) => self.whole_reply(work::status(&reply), work::json(&reply)),
             None => response::empty(StatusCode::ACCEPTED),
-        }
+        };
+        // The other connections that are ready go first, so that the service settles once for them all.
+        tokio::task::yield_now().await;
+        response
     }
 
     /// The response is plain JSON if the reply is the first message, and comes soon enough for a proxy.

@@ -83,6 +83,9 @@ pub(super) fn empty(status: StatusCode) -> Response {
 pub(super) fn json(status: StatusCode, json: Vec<u8>) -> Response {
     let mut response = empty(status);
     *response.body_mut() = Body::Whole(json.into());
+    if status == StatusCode::SERVICE_UNAVAILABLE {
+        response = with(response, RETRY_AFTER, HeaderValue::from_static("1"));
+    }
     with(response, CONTENT_TYPE, const { HeaderValue::from_static("application/json") })
 }
 
@@ -112,7 +115,7 @@ pub(super) fn error(status: StatusCode, error: &RpcError) -> Response {
 
 pub(super) fn busy() -> Response {
     let cause = RpcError::internal("The server has too much under way. Try again in a moment.");
-    with(error(StatusCode::SERVICE_UNAVAILABLE, &cause), RETRY_AFTER, HeaderValue::from_static("1"))
+    error(StatusCode::SERVICE_UNAVAILABLE, &cause)
 }
 
 /// Has no JSON-RPC error in it, so that a client which tries each transport in turn goes on to the next.

@@ -89,7 +89,9 @@ impl<S: Service> Visit<'_, S> {
         let keep_alive = server.options.timeouts.keep_alive;
         let turned_away = async move {
             loop {
-                tokio::time::sleep(BETWEEN_CHECKS).await;
+                // All streams keep one beat, so that many wake the server no more often than one.
+                let late = server.started.elapsed().as_nanos() % BETWEEN_CHECKS.as_nanos();
+                tokio::time::sleep(BETWEEN_CHECKS - Duration::from_nanos(late as u64)).await;
                 if server.identify(&head, id).await.is_err() {
                     return;
                 }

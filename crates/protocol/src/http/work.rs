@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::time::Instant;
 
 use hyper::StatusCode;
 use parking_lot::Mutex;
@@ -9,9 +10,11 @@ use parking_lot::Mutex;
 use super::Server;
 use super::accounts::Account;
 use super::events::{Message, Outbox};
+use super::lane::Turn;
 use super::route::Visit;
 use super::sessions::Kept;
-use crate::{Action, Call, Cancellation, Notifier, Reply, RpcError, Service};
+use crate::reply::Body;
+use crate::{Action, Call, Cancellation, Load, Notifier, Reply, RpcError, Service};
 
 /// What the calls of one POST share. They outlive it if an earlier client hangs up, or uses HTTP+SSE.
 pub(super) struct Errand<S: Service> {
@@ -63,7 +66,7 @@ impl<S: Service> Errand<S> {
         };
         for action in std::iter::once(first).chain(rest.into_iter().flatten()) {
             match action {
-                Action::Reply(reply) => replies.send(&reply),
+                Action::Reply(reply) => replies.send(&reply, StatusCode::OK),
                 Action::Call(mut call) => {
                     let notifier: Arc<dyn Notifier> = match &self.kept {
                         Some(kept) if call.subscribes() && !call.opens_stream() => kept.standing.clone(),
@@ -94,43 +97,74 @@ impl<S: Service> Errand<S> {
         notifier: Arc<dyn Notifier>,
         replies: Replies,
     ) {
-        let tool = call.tool().and_then(|name| self.server.dispatcher.service().tool(&self.caller, name));
-        let turns = if tool.is_some_and(|tool| tool.is_heavy) {
-            &self.account.heavy_turns
-        } else {
-            &self.account.turns
-        };
-        let (call, turns) = (call.into_owned(), Arc::clone(turns));
+        let load = self.server.dispatcher.tool_of(&self.caller, &call).map_or(Load::Quick, |tool| tool.load);
+        let (call, lane) = (call.into_owned(), Arc::clone(self.account.lane(load)));
         self.kept.iter().for_each(|kept| kept.begin_call(call.id(), &cancellation));
-        let work = move |turn| {
-            let server = Arc::clone(&self.server);
-            let reply = server.dispatcher.run(&self.caller, call, cancellation.clone(), &notifier);
-            self.kept.iter().for_each(|kept| kept.end_call(&cancellation));
-            // First, so that a client which calls again as soon as it hears finds the place free.
-            drop((self, turn));
-            reply.iter().for_each(|reply| replies.send(reply));
-        };
-        match Arc::clone(&turns).try_acquire_owned() {
-            Ok(turn) => drop(tokio::task::spawn_blocking(move || work(Some(turn)))),
-            Err(_) => drop(tokio::spawn(async move {
-                let turn = turns.acquire_owned().await.ok();
-                tokio::task::spawn_blocking(move || work(turn));
-            })),
+        let mut job = Job { errand: self, call, cancellation, notifier, replies };
+        if let Some(turn) = lane.free_turn() {
+            return job.run(turn);
+        }
+        let came = Instant::now();
+        tokio::spawn(async move {
+            let turn = lane.wait_for_turn(job.errand.server.options.timeouts.turn).await;
+            job.call.waited = came.elapsed();
+            match turn {
+                Some(turn) => job.run(turn),
+                None => job.refuse(),
+            }
+        });
+    }
+
+    /// Comes before the reply, so that a client which calls again as soon as it hears finds the place free.
+    fn end_call(self: Arc<Self>, cancellation: &Cancellation) {
+        self.kept.iter().for_each(|kept| kept.end_call(cancellation));
+    }
+}
+
+/// A call that has yet to run.
+struct Job<S: Service> {
+    errand: Arc<Errand<S>>,
+    call: Call<'static>,
+    cancellation: Cancellation,
+    notifier: Arc<dyn Notifier>,
+    replies: Replies,
+}
+
+impl<S: Service> Job<S> {
+    fn run(self, turn: Turn) {
+        let Self { errand, call, cancellation, notifier, replies } = self;
+        tokio::task::spawn_blocking(move || {
+            let server = Arc::clone(&errand.server);
+            let reply = server.dispatcher.run(&errand.caller, call, cancellation.clone(), &notifier);
+            server.dispatcher.service().settle();
+            drop(turn);
+            errand.end_call(&cancellation);
+            reply.iter().for_each(|reply| replies.send(reply, status(reply)));
+        });
+    }
+
+    fn refuse(self) {
+        let Self { errand, call, cancellation, replies, .. } = self;
+        errand.end_call(&cancellation);
+        if !cancellation.is_cancelled() {
+            let message =
+                "busy: too many of your calls are ahead of this one, and it was not run. Make fewer at once.";
+            let body = Body::Error(RpcError::internal(message));
+            replies.send(
+                &Reply { id: Some(call.id), revision: call.revision, body },
+                StatusCode::SERVICE_UNAVAILABLE,
+            );
         }
     }
 }
 
 impl Replies {
-    fn send(&self, reply: &Reply) {
+    /// `status` counts only if the reply is the whole response.
+    fn send(&self, reply: &Reply, status: StatusCode) {
         match self {
-            Self::Alone(outbox) => outbox.send(Message { json: json(reply), status: Some(status(reply)) }),
+            Self::Alone(outbox) => outbox.send(Message { json: json(reply), status: Some(status) }),
             Self::Later(notifier) => notifier.notify(&json(reply)),
-            Self::Gathered(batch) => {
-                let mut array = batch.array.lock();
-                let separator = if array.is_empty() { b'[' } else { b',' };
-                array.push(separator);
-                reply.write_json(&mut array);
-            }
+            Self::Gathered(batch) => reply.write_in_array(&mut batch.array.lock()),
         }
     }
 }

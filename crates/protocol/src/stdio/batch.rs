@@ -16,10 +16,7 @@ pub(super) struct Batch {
 
 impl Batch {
     pub(super) fn add(&self, reply: &Reply) {
-        let mut replies = self.replies.lock();
-        let separator = if replies.is_empty() { b'[' } else { b',' };
-        replies.push(separator);
-        reply.write_json(&mut replies);
+        reply.write_in_array(&mut self.replies.lock());
     }
 
     /// Gives up one share, and queues the array for output if it was the last.

@@ -4,10 +4,12 @@
 //! more than most calls do. Before anything that may block, it takes a numbered *turn*. The watchdog
 //! looks in once a [`TICK`]; if it sees the same turn twice, it declares the reader's post vacant and
 //! has another thread fill it. So a quick call pays for uncontended locks, and no clock or signal.
+//!
+//! A burst of quick reads is queued whole, and other threads are called to share it.
 
 use std::collections::VecDeque;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
@@ -27,12 +29,17 @@ pub(super) const TICK: Duration = Duration::from_millis(1);
 /// requests should pay only once.
 const QUIET_TICKS: u32 = 16;
 const IDLE_THREAD_LIFETIME: Duration = Duration::from_secs(30);
+/// For a burst. One thread reads and writes for them all, so more would gain little.
+static SHARING_THREADS: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from).min(4));
 
 /// A call to run, and the batch that its reply belongs to.
 pub(super) struct Job<'a> {
     pub(super) call: Call<'a>,
     pub(super) cancellation: Cancellation,
     pub(super) batch: Option<Arc<Batch>>,
+    /// It is a quick read in a burst.
+    pub(super) is_shared: bool,
 }
 
 /// A job that counts as running until it is given to [`Crew::finish`].
@@ -107,8 +114,8 @@ impl State {
 
     fn enqueue(&mut self, job: Job) {
         self.waiting_bytes += job.call.bytes();
-        let Job { call, cancellation, batch } = job;
-        self.waiting.push_back(Job { call: call.into_owned(), cancellation, batch });
+        let Job { call, cancellation, batch, is_shared } = job;
+        self.waiting.push_back(Job { call: call.into_owned(), cancellation, batch, is_shared });
     }
 
     fn wants_reader(&self) -> bool {
@@ -131,6 +138,22 @@ impl Crew {
 
     pub(super) fn enqueue(&self, job: Job) {
         self.state.lock().enqueue(job);
+    }
+
+    pub(super) fn call_for_help(&self) {
+        let (wanted, mut state) = (*SHARING_THREADS, self.state.lock());
+        let woken = (1..wanted).take_while(|_| self.wake_idle_thread.notify_one()).count();
+        if woken + 1 < wanted && state.threads < wanted {
+            state.needs_thread = true;
+            self.wake_watchdog.notify_one();
+        }
+    }
+
+    /// The next job of a burst. Only a reader in its turn is sure to send the replies that others have left.
+    pub(super) fn next_to_share(&self) -> Option<Started<'static>> {
+        let mut state = self.state.lock();
+        state.waiting.front().filter(|job| job.is_shared && state.current_turn.is_some())?;
+        self.start_waiting(&mut state)
     }
 
     /// What the reader does next. Waiting jobs come first, and it blocks while too many cannot start.
@@ -278,7 +301,8 @@ impl Crew {
                 return Order::Join;
             }
             let needs_thread = std::mem::take(&mut state.needs_thread) || state.threads == 0;
-            if needs_thread && state.wants_reader() && state.threads < MAX_THREADS {
+            let has_work = state.wants_reader() || !(state.waiting.is_empty() || state.is_broken);
+            if needs_thread && has_work && state.threads < MAX_THREADS {
                 state.threads += 1;
                 return Order::SpawnThread;
             }

@@ -23,9 +23,9 @@ impl Lines {
         Self(BufReader::with_capacity(READ_BYTES, input))
     }
 
-    /// Whether the next line can be had without waiting for the client.
-    pub(super) fn has_line(&self) -> bool {
-        memchr::memchr(b'\n', self.0.buffer()).is_some()
+    /// Whether this many lines can be had without waiting for the client.
+    pub(super) fn has(&self, count: usize) -> bool {
+        memchr::memchr_iter(b'\n', self.0.buffer()).nth(count - 1).is_some()
     }
 
     /// Reads into a buffer of the caller's, which a call can go on borrowing while others read.

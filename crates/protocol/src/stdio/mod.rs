@@ -58,8 +58,10 @@ pub fn serve_streams<S: Service>(
                 connection.wait_until_all_is_sent();
                 return threads.into_iter().try_for_each(|thread| thread.join().map_err(|_| panicked()));
             }
-            Order::Abandon(error) if is_hang_up(&error) => return Ok(()),
-            Order::Abandon(error) => return Err(error),
+            Order::Abandon(error) => {
+                connection.settle();
+                return if is_hang_up(&error) { Ok(()) } else { Err(error) };
+            }
         }
     }
 }

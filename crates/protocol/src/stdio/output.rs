@@ -15,6 +15,7 @@ const MAX_BACKLOG_BYTES: usize = 32 << 20;
 pub(super) struct Output {
     state: Mutex<State>,
     backlog_taken: Condvar,
+    before_sending: Box<dyn Fn() + Send + Sync>,
 }
 
 struct State {
@@ -30,10 +31,10 @@ struct Writer {
 }
 
 impl Output {
-    pub(super) fn new(stream: Box<dyn Write + Send>) -> Self {
+    pub(super) fn new(stream: Box<dyn Write + Send>, before_sending: Box<dyn Fn() + Send + Sync>) -> Self {
         let writer = Some(Writer { stream, buffer: Vec::new() });
         let state = State { backlog: Vec::new(), writer, has_failed: false };
-        Self { state: Mutex::new(state), backlog_taken: Condvar::new() }
+        Self { state: Mutex::new(state), backlog_taken: Condvar::new(), before_sending }
     }
 
     /// Adds the message that `write` appends, without sending it yet.
@@ -54,7 +55,11 @@ impl Output {
         while !state.backlog.is_empty() {
             mem::swap(&mut state.backlog, &mut writer.buffer);
             self.backlog_taken.notify_all();
-            if let Err(error) = MutexGuard::unlocked(&mut state, || writer.send()) {
+            let send = || {
+                (self.before_sending)();
+                writer.send()
+            };
+            if let Err(error) = MutexGuard::unlocked(&mut state, send) {
                 state.has_failed = true;
                 self.backlog_taken.notify_all();
                 return Err(error);

@@ -96,3 +96,15 @@ fn progress_needs_a_token_and_has_no_message_in_the_first_revision() {
         (&json!("p"), &Value::Null)
     );
 }
+
+#[test]
+fn a_burst_is_answered_whole_around_a_call_that_never_ends() {
+    let mut client = Client::new();
+    let burst = |ids: std::ops::Range<u64>| ids.map(|id| echo(id, &id.to_string()));
+    client.send(burst(0..1500).chain([call(9000, "hold")]).chain(burst(1500..3000)));
+    let replies: Vec<_> = (0..3000).map(|_| client.receive()).collect();
+    assert!(replies.iter().all(|reply| text(reply).parse().ok() == reply["id"].as_u64()));
+    assert_eq!(sorted_ids(&replies), Vec::from_iter(0..3000));
+    client.server.holds.release();
+    assert_eq!(sorted_ids(&client.finish()), [9000]);
+}

@@ -127,6 +127,11 @@ fn calls_are_counted_and_audited_under_the_request_id() {
             .contains(&format!(r#""request":"{}","principal":"ada""#, reply.header("x-request-id").unwrap()))
     );
 
+    // This one is answered on the event loop.
+    site.call(&ada, "no_such_tool", json!({}));
+    let audit = std::fs::read_to_string(project.top().join("home/.local/state/paddock/audit.jsonl")).unwrap();
+    assert!(audit.contains("unknown_tool"), "{audit}");
+
     let metrics = |token: &str| site.get("/metrics", &[("Authorization", &format!("Bearer {token}"))]);
     assert_eq!(metrics(&reader).status, 403);
     let page = text_of(metrics(&ada));

@@ -1,13 +1,16 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use paddock_protocol::{MAX_HEAVY_CALLS, MAX_MESSAGE_BYTES, MAX_RUNNING_CALLS, MAX_SESSIONS_EACH};
+use paddock_protocol::{
+    HttpOptions, Load, MAX_HEAVY_CALLS, MAX_MESSAGE_BYTES, MAX_RUNNING_CALLS, MAX_SESSIONS_EACH,
+};
 use serde_json::json;
 
 use super::{Answer, Site, mirroring};
 use crate::client::{call, echo, modern, request, text};
-use crate::service::{TestService, wait_until};
+use crate::service::{PATIENCE, TestService, wait_until};
 
 const POST: &str = "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n";
 const SOON: Duration = Duration::from_millis(100);
@@ -77,22 +80,42 @@ fn a_principals_calls_wait_behind_its_own_alone() {
     let held = hold(&site, MAX_RUNNING_CALLS + 4);
     site.holds.wait_for_started(MAX_RUNNING_CALLS);
     assert_eq!(echo_as_bob(&site), 200);
-    assert_eq!(site.holds.started.load(std::sync::atomic::Ordering::SeqCst), MAX_RUNNING_CALLS);
+    assert_eq!(site.holds.started.load(SeqCst), MAX_RUNNING_CALLS);
     site.holds.release();
     held.into_iter().for_each(|stream| assert_eq!(Answer::on(stream).status, 200));
 }
 
+fn site_where_holding_is(load: Load, longest_wait: Duration) -> Site {
+    let (mut service, mut options) = (TestService::new(), HttpOptions::default());
+    let hold = service.tools.iter_mut().find(|tool| tool.name() == "hold").unwrap();
+    (*hold, options.timeouts.turn) = (hold.clone().with_load(load), longest_wait);
+    Site::of(service.holds.clone(), service, options)
+}
+
 #[test]
-fn few_heavy_calls_run_at_once_and_the_rest_hold_up_no_others() {
-    let mut service = TestService::new();
-    service.tools = service.tools.into_iter().map(|tool| tool.clone().heavy(tool.name() == "hold")).collect();
-    let site = Site::of(service.holds.clone(), service, Default::default());
-    let held = hold(&site, MAX_RUNNING_CALLS + 4);
+fn heavy_and_slow_calls_hold_up_no_quick_ones() {
+    for (load, at_once) in [(Load::Heavy, MAX_HEAVY_CALLS), (Load::Slow, MAX_RUNNING_CALLS)] {
+        let site = site_where_holding_is(load, 10 * PATIENCE);
+        let held = hold(&site, MAX_RUNNING_CALLS + 4);
+        site.holds.wait_for_started(at_once);
+        assert_eq!(text(&site.modern(&echo(1, "hi")).json()), "hi");
+        assert_eq!(site.holds.started.load(SeqCst), at_once);
+        site.holds.release();
+        held.into_iter().for_each(|stream| assert_eq!(Answer::on(stream).status, 200));
+    }
+}
+
+#[test]
+fn a_call_whose_turn_does_not_come_in_time_is_refused_and_never_runs() {
+    let site = site_where_holding_is(Load::Heavy, SOON);
+    let held = hold(&site, MAX_HEAVY_CALLS);
     site.holds.wait_for_started(MAX_HEAVY_CALLS);
-    assert_eq!(text(&site.modern(&echo(1, "hi")).json()), "hi");
-    assert_eq!(site.holds.started.load(std::sync::atomic::Ordering::SeqCst), MAX_HEAVY_CALLS);
+    let refused = site.modern(&call(9, "hold"));
+    assert_eq!((refused.status, refused.header("retry-after")), (503, "1"));
+    assert_eq!(refused.json()["id"], 9);
     site.holds.release();
     held.into_iter().for_each(|stream| assert_eq!(Answer::on(stream).status, 200));
+    assert_eq!(site.holds.started.load(SeqCst), MAX_HEAVY_CALLS);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use paddock_protocol::{Annotations, HttpOptions, ToolListing};
+use paddock_protocol::{Annotations, HttpOptions, Load, ToolListing};
 use serde_json::{Value, json};
 
 use super::{Answer, Site, mirroring};
@@ -64,7 +64,7 @@ fn an_argument_that_the_schema_mirrors_must_match_its_header() {
     let schema = json!({"properties": {"at": {"properties": {"zone": {"x-mcp-header": "Zone"}}}}});
     let hints = Annotations { read_only: true, destructive: false, idempotent: true, open_world: false };
     let mut service = TestService::new();
-    service.tools = vec![ToolListing::new("echo", "", &schema, None, hints).instant(true)];
+    service.tools = vec![ToolListing::new("echo", "", &schema, None, hints).with_load(Load::Instant)];
     let site = Site::of(Arc::default(), service, HttpOptions::default());
     for (zone, header, status) in [
         (json!("north"), "Mcp-Param-Zone: north\r\n", 200),
