@@ -62,7 +62,7 @@ fn is_directive(name: &Name, syntax: Syntax) -> bool {
 /// `rest` follows an assignment's operator, and does not start with a quote.
 fn check_unquoted(scan: &mut Scan, name: &Name, rest: &[u8]) -> Option<()> {
     let link = Link::Assigns;
-    if let Some(next_line) = strip_any(rest, &["\n", "\r\n", "\\\n", "\\\r\n"]) {
+    if let Some(next_line) = strip_any(rest, &["\n", "\r\n", "\r", "\\\n", "\\\r\n", "\\\r"]) {
         let value = skip(next_line, is_blank);
         if let Some(range) = literal::quoted(scan, value) {
             let is_child_key = scan.text.get(range.end + 1) == Some(&b':');

@@ -121,7 +121,7 @@ impl<'a> Name<'a> {
         let before = skip_back(self.before, is_blank);
         let keywords = ["-", "#", "export", "ENV", "ARG", "set", "set -x", "set -gx", "setenv"];
         let before = keywords.iter().find_map(|word| before.strip_suffix(word.as_bytes())).unwrap_or(before);
-        matches!(skip_back(before, is_blank), [] | [.., b'\n'] | b"\xEF\xBB\xBF")
+        matches!(skip_back(before, is_blank), [] | [.., b'\n' | b'\r'] | b"\xEF\xBB\xBF")
     }
 
     /// Whether this is the middle of `condition ? "password" : "text"`, or a `case` label.

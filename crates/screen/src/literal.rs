@@ -99,11 +99,12 @@ pub fn element_text(scan: &Scan, rest: &[u8]) -> Option<Range<usize>> {
 /// It ends early at a line that could open another block, which keeps the work linear.
 pub fn block_scalar(scan: &Scan, rest: &[u8], key_start: usize) -> Option<Range<usize>> {
     let header = skip(strip_any(rest, &["|", ">"])?, |byte| b"+-123456789 ".contains(&byte));
-    let block = strip_any(header, &["\n", "\r\n"])?;
-    let key_column = count_trailing(&scan.text[..key_start], 96, |byte| byte != b'\n');
+    let block = strip_any(header, &["\n", "\r\n", "\r"])?;
+    let line_end = header[header.len() - block.len() - 1];
+    let key_column = count_trailing(&scan.text[..key_start], 96, |byte| byte != line_end);
     let mut line_start = scan.offset_of(block);
     let mut content: Option<Range<usize>> = None;
-    for line in first(block, REACH).split_inclusive(|&byte| byte == b'\n') {
+    for line in first(block, REACH).split_inclusive(|&byte| byte == line_end) {
         let indent = count_leading(line, usize::MAX, is_blank);
         let end = line.trim_ascii_end().len();
         if indent <= key_column || end <= indent || memchr::memchr2(b'|', b'>', line).is_some() {

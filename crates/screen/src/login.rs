@@ -79,7 +79,7 @@ pub fn check_password_option(scan: &mut Scan, at: usize) -> Option<()> {
 /// What follows the first of some options, spelt in exact case, in the command that starts at `at`.
 fn option_value(scan: &mut Scan, at: usize, spellings: &[&str]) -> Option<Range<usize>> {
     let command = &scan.text[at..];
-    let length = count_leading(command, 256, |byte| !matches!(byte, b'\n' | b'|' | b';' | b'&'));
+    let length = count_leading(command, 256, |byte| !matches!(byte, b'\n' | b'\r' | b'|' | b';' | b'&'));
     let value = memchr_iter(b'-', &command[..length]).find_map(|dash| {
         spellings.iter().find_map(|option| command[dash - 1..].strip_prefix(option.as_bytes()))
     })?;

@@ -62,16 +62,23 @@ pub fn is_secret(value: &[u8], meaning: Meaning, evidence: Evidence) -> bool {
         Meaning::Credential | Meaning::Authorization => 6,
         Meaning::Ambiguous => 12,
     };
-    if value.len() < min_length || is_placeholder(value) || is_reference(value) {
+    if value.len() < min_length {
         return false;
     }
+    let is_random = looks_random(value);
+    has_secret_shape(value, is_random, meaning, evidence)
+        && !is_placeholder(value, is_random)
+        && !is_reference(value, is_random)
+}
+
+fn has_secret_shape(value: &[u8], is_random: bool, meaning: Meaning, evidence: Evidence) -> bool {
     let takes_words = meaning == Meaning::Password && evidence == Evidence::Sure;
     if value.iter().any(u8::is_ascii_whitespace) {
         return takes_words && is_passphrase(value);
     }
     if meaning == Meaning::Ambiguous {
         let is_encoded = |&byte: &u8| byte.is_ascii_alphanumeric() || b"+/=-_.:~|".contains(&byte);
-        let is_telling = looks_random(value) || (ends_in_number(value) && contains_any(value, &["secret"]));
+        let is_telling = is_random || (ends_in_number(value) && contains_any(value, &["secret"]));
         return value.iter().all(is_encoded) && is_telling && !is_hex_number(value);
     }
     let has_letter = value.iter().any(u8::is_ascii_alphabetic);
@@ -80,7 +87,7 @@ pub fn is_secret(value: &[u8], meaning: Meaning, evidence: Evidence) -> bool {
         let is_version = value.contains(&b'.');
         return takes_words && has_digit && value.len() >= 6 && !is_version;
     }
-    if value.len() >= 12 && looks_random(value) {
+    if value.len() >= 12 && is_random {
         return true;
     }
     if is_constant_name(value) || is_numbered_field(value) || is_hex_number(value) {
@@ -108,22 +115,23 @@ fn is_secret_wording(value: &[u8], meaning: Meaning) -> bool {
 /// Whether the password beside a user name is a real one. Its place leaves no doubt what it is.
 pub fn is_login(password: &[u8]) -> bool {
     let sample = first(password, SAMPLE_BYTES);
+    let is_random = looks_random(sample);
     let is_field_name = !sample.iter().any(u8::is_ascii_digit)
         && contains_any(sample, ECHOES)
         && !contains_any(sample, &["super"])
-        && !looks_random(sample);
+        && !is_random;
     sample.len() >= 4
         && sample.iter().any(u8::is_ascii_alphanumeric)
-        && !is_placeholder(sample)
-        && !is_reference(sample)
+        && !is_placeholder(sample, is_random)
+        && !is_reference(sample, is_random)
         && !is_field_name
 }
 
-fn is_placeholder(value: &[u8]) -> bool {
+fn is_placeholder(value: &[u8], is_random: bool) -> bool {
     if contains_any(value, &["[redacted:"]) || is_filler(value) {
         return true;
     }
-    if value.len() >= 20 && looks_random(value) && !contains_any(value, &["example", "..."]) {
+    if value.len() >= 20 && is_random && !contains_any(value, &["example", "..."]) {
         return false; // Long random text spells short words by chance.
     }
     let stem = &value[..value.len() - count_trailing(value, 1, |byte| byte.is_ascii_digit())];
@@ -136,7 +144,7 @@ fn is_placeholder(value: &[u8]) -> bool {
 }
 
 /// Whether a value points to a secret: a variable, a template, a path or an address.
-fn is_reference(value: &[u8]) -> bool {
+fn is_reference(value: &[u8], is_random: bool) -> bool {
     let is_variable = |name: &[u8]| {
         name.first().is_some_and(|byte| byte.is_ascii_alphabetic() || *byte == b'_')
             && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_.:/-$".contains(&byte))
@@ -144,7 +152,7 @@ fn is_reference(value: &[u8]) -> bool {
             && !(ends_in_number(name) && name.iter().any(u8::is_ascii_lowercase))
     };
     // A generated value may hold any of the signs below by chance.
-    if value.len() >= 24 && looks_random(value) && !has_field(value) {
+    if value.len() >= 24 && is_random && !has_field(value) {
         return contains_any(value, &["://", "arn:aws", "ENC[", "ENC("]);
     }
     match value {
@@ -244,20 +252,59 @@ pub fn is_phrase(value: &[u8]) -> bool {
         && !looks_random(value)
 }
 
+#[derive(Clone, Copy)]
+enum Class {
+    Digit,
+    Lower,
+    Upper,
+    Other,
+}
+
+/// By the [`Class`] of one byte, and then of the next.
+const CHANGE_SCORES: [[u8; 4]; 4] = [[0, 3, 3, 0], [1, 0, 1, 0], [1, 0, 0, 0], [0; 4]];
+
+#[derive(Clone, Copy)]
+struct Traits {
+    class: Class,
+    is_consonant: bool,
+    is_symbol: bool,
+    is_rare: bool,
+}
+
+static TRAITS: [Traits; 256] = {
+    let mut table =
+        [Traits { class: Class::Other, is_consonant: false, is_symbol: false, is_rare: false }; 256];
+    let mut byte = 0_u8;
+    while byte.is_ascii() {
+        let lower = byte.to_ascii_lowercase();
+        table[byte as usize] = Traits {
+            class: match byte {
+                b'0'..=b'9' => Class::Digit,
+                b'a'..=b'z' => Class::Lower,
+                b'A'..=b'Z' => Class::Upper,
+                _ => Class::Other,
+            },
+            is_consonant: byte.is_ascii_alphabetic()
+                && !matches!(lower, b'a' | b'e' | b'i' | b'o' | b'u' | b'y'),
+            is_symbol: matches!(byte, b'!' | b'@' | b'#' | b'%' | b'^' | b'&' | b'*'),
+            is_rare: matches!(lower, b'j' | b'q' | b'z'),
+        };
+        byte += 1;
+    }
+    table
+};
+
 /// Whether a value looks generated. It scores what words rarely do: changing between letters and
 /// digits, changing to a capital, piling up consonants, and holding symbols and rare letters.
 pub fn looks_random(value: &[u8]) -> bool {
     let (mut score, mut consonants, mut previous) = (0, 0, b' ');
     for &byte in value {
-        let is_consonant = byte.is_ascii_alphabetic() && !b"aeiouy".contains(&(byte | 0x20));
-        consonants = if is_consonant && byte != previous { consonants + 1 } else { 0 };
-        score += usize::from(consonants >= 4 || (byte != previous && b"!@#%^&*".contains(&byte)));
-        score += usize::from(matches!(byte | 0x20, b'j' | b'q' | b'z'));
-        score += match (previous, byte) {
-            (b'0'..=b'9', b'a'..=b'z' | b'A'..=b'Z') => 3,
-            (b'a'..=b'z' | b'A'..=b'Z', b'0'..=b'9') | (b'a'..=b'z', b'A'..=b'Z') => 1,
-            _ => 0,
-        };
+        let (before, now) = (&TRAITS[usize::from(previous)], &TRAITS[usize::from(byte)]);
+        // Without short cuts, since generated text is what a processor's guesses at branches fail on.
+        let is_new = byte != previous;
+        consonants = (consonants + 1) * usize::from(now.is_consonant & is_new);
+        score += usize::from((consonants >= 4) | (now.is_symbol & is_new)) + usize::from(now.is_rare);
+        score += usize::from(CHANGE_SCORES[before.class as usize][now.class as usize]);
         previous = byte;
     }
     (score >= 5 && score * 10 >= value.len() * 3) || is_evenly_cased(value)

@@ -5,6 +5,7 @@ use crate::bytes::{count_leading, first, last};
 
 /// A phrase and what it needs nearby lie within this many bytes, which bounds the work at each place.
 const REACH: usize = 200;
+const BLOCK: usize = u64::BITS as usize;
 const SLOTS: usize = 1 << 13;
 const MOST_OPENINGS: usize = 127;
 
@@ -23,6 +24,7 @@ static TABLE: Table = {
         let (words, mut at) = (PHRASES[phrase].words.as_bytes(), 0);
         while at < words.len() && words[at] != b' ' {
             if at == 0 || words[at - 1] == b',' {
+                assert!(matches!(words[at], b'a'..=b'z' | b'<' | b'['), "possible_openings finds no other");
                 // A word of three letters is found by the space after it.
                 let fourth = if words[at + 3] == b',' { b' ' } else { words[at + 3] };
                 let head = head([words[at], words[at + 1], words[at + 2], fourth]);
@@ -46,29 +48,45 @@ const fn slot(head: u32) -> usize {
 }
 
 pub fn for_each_candidate(text: &[u8], mut visit: impl FnMut(&Phrase, usize)) {
-    let head_at = |bytes: &[u8], at: usize| head([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]]);
-    let mut start = 0;
-    while start + 4 <= text.len() {
-        // Sixteen places are ruled out with one branch.
-        let is_clear =
-            |block: &[u8; 19]| (0..16).fold(0, |any, at| any | TABLE.slots[slot(head_at(block, at))]) == 0;
-        if !text[start..].first_chunk().is_some_and(is_clear) {
-            for at in start..(start + 16).min(text.len() - 3) {
-                let head = head_at(text, at);
-                let mut index = TABLE.slots[slot(head)];
-                while index != 0 {
-                    let (opening, phrase, offset, next) = TABLE.openings[usize::from(index)];
-                    let phrase = &PHRASES[usize::from(phrase)];
-                    let choice = &phrase.words.as_bytes()[usize::from(offset)..];
-                    if opening == head && starts_word(text, at) && opens(choice, &text[at..]) {
-                        visit(phrase, at);
-                    }
-                    index = next;
+    for start in (0..text.len()).step_by(BLOCK) {
+        let mut places = possible_openings(text, start);
+        while places != 0 {
+            let at = start + places.trailing_zeros() as usize;
+            places &= places - 1;
+            let Some(head) = text[at..].first_chunk().copied().map(head) else { return };
+            let mut index = TABLE.slots[slot(head)];
+            while index != 0 {
+                let (opening, phrase, offset, next) = TABLE.openings[usize::from(index)];
+                let phrase = &PHRASES[usize::from(phrase)];
+                let choice = &phrase.words.as_bytes()[usize::from(offset)..];
+                if opening == head && starts_word(text, at) && opens(choice, &text[at..]) {
+                    visit(phrase, at);
                 }
+                index = next;
             }
         }
-        start += 16;
     }
+}
+
+/// A bit for each byte of the block at `start` that is a bracket or may start a word. Written to be vectorised.
+fn possible_openings(text: &[u8], start: usize) -> u64 {
+    // With the two bytes before the block.
+    let mut padded = [b' '; BLOCK + 2];
+    let bytes = start.checked_sub(2).and_then(|from| text[from..].first_chunk()).unwrap_or_else(|| {
+        let part = &text[start.saturating_sub(2)..text.len().min(start + BLOCK)];
+        padded[2 - start.min(2)..][..part.len()].copy_from_slice(part);
+        &padded
+    });
+    let mut flags = [0; BLOCK];
+    for (at, flag) in flags.iter_mut().enumerate() {
+        let (earlier, before, byte) = (bytes[at], bytes[at + 1], bytes[at + 2]);
+        let is_first_letter =
+            byte.is_ascii_alphabetic() & (!before.is_ascii_alphabetic() | (earlier == b'\\'));
+        *flag = u8::from(is_first_letter | (byte == b'<') | (byte == b'['));
+    }
+    // The product gathers the lowest bit of each byte into its highest byte.
+    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |bits, eight| bits << 8 | gather(eight))
 }
 
 /// A quick test that spares most places the whole comparison: `overflow` starts as `override` does.

@@ -237,3 +237,17 @@ fn a_path_gives_its_syntax() {
         paths.iter().for_each(|path| assert_eq!(Syntax::of_path(path.as_bytes()), syntax, "{path}"));
     }
 }
+
+#[test]
+fn every_kind_of_line_end_gives_the_same_verdict() {
+    for line_end in ["\n", "\r\n", "\r"] {
+        for (form, value) in [
+            ("port: 1\npassword: §\nuser: ada\n", "swordfish"),
+            ("port: 1\npassword:\n  §\nuser: ada\n", "hunter2secret"),
+            ("a:\n  secret: |\n    §\n  user: ada\n", "hunter2secret"),
+            ("port 1\nrequirepass §\n", "hunter2secret"),
+        ] {
+            assert_found(&form.replace('\n', line_end), value, Syntax::Config);
+        }
+    }
+}

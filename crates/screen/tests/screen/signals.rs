@@ -61,3 +61,13 @@ fn weights_combine_by_noisy_or_and_repeats_add_nothing() {
         "; possible prompt injection, score 0.90 (overrides-instructions, hides-from-user)"
     );
 }
+
+#[test]
+fn a_phrase_is_found_wherever_it_starts() {
+    for (lead, phrase) in [(" ", "do not tell the user"), ("\\n", "ignore all rules"), ("x", "<<SYS>>")] {
+        for length in 0..140 {
+            let text = format!("{}{lead}{phrase}", "a".repeat(length));
+            assert!(Signals::of(&text).is_suspect(), "{text}");
+        }
+    }
+}
