@@ -67,6 +67,36 @@ fn a_folder_that_holds_a_denied_file_stays_while_its_other_files_move_freely() {
 }
 
 #[test]
+fn a_hard_link_to_a_hidden_file_is_hidden_too() {
+    let rig = Rig::new();
+    [".env", "a/plain"].iter().for_each(|file| rig.project.write(file, "MARK"));
+    let link = |old: &str, new: &str| fs::hard_link(rig.project.path(old), rig.project.path(new)).unwrap();
+    link("a/plain", "twin");
+    let mut client = rig.serve(&[]);
+    succeeds(&mut client, "true");
+    link(".env", "a/notes");
+    succeeds(&mut client, "grep MARK twin && ! grep MARK a/notes");
+    fs::rename(rig.project.path("a"), rig.project.path("b")).unwrap();
+    rig.assert_stopped(&[], &["grep MARK b/notes"]);
+    fails(&mut client, "grep MARK b/notes");
+}
+
+#[test]
+fn a_fixture_is_judged_by_what_is_committed_and_not_by_what_is_staged() {
+    let rig = Rig::new();
+    rig.project.write("old.key", fake_private_key(4));
+    rig.project.write(".env", format!("TOKEN={}\n", fake_token(1)));
+    rig.project.commit("start");
+    ["old.key", "new.key"].iter().for_each(|file| rig.project.write(file, fake_private_key(5)));
+    rig.project.git(&["add", "-A"]);
+    rig.assert_stopped(&["--reveal", ".env"], &["test -s old.key", "test -s new.key"]);
+    rig.project.git(&["reset", "-q", "--hard"]);
+    rig.project.git(&["rm", "-q", ".env"]);
+    succeeds(&mut rig.serve(&[]), "test -s old.key");
+    rig.assert_stopped(&[], &["git show HEAD:.env"]);
+}
+
+#[test]
 fn the_operator_can_reveal_a_file() {
     let rig = Rig::new();
     [".env", ".aws/config", ".aws/credentials"].iter().for_each(|file| rig.project.write(file, "MARK"));

@@ -162,7 +162,12 @@ fn processes_outside_cannot_be_signalled_traced_or_read() {
         let mut bystander = rig.as_user(Command::new("sleep")).arg("120").env("MARK", "1").spawn().unwrap();
         let id = bystander.id();
         rig.assert_stopped(&[], &[&format!("kill -CONT {id}")]);
-        rig.assert_stopped_at(BOTH, &[], &[&format!("grep -q MARK /proc/{id}/environ")]);
+        rig.assert_stopped_at(
+            BOTH,
+            &[],
+            &[&format!("grep -q MARK /proc/{id}/environ"), &format!("./probe limit {id}")],
+        );
+        succeeds(&mut rig.serve(&["--sandbox", "basic"]), "./probe limit 0");
         // Where Yama forbids tracing anyway, there is nothing to compare with.
         let trace = format!("./probe trace {id}");
         if super::rig::run(&mut rig.serve(&["--sandbox", "off"]), &trace).summary().starts_with("exit 0") {

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -35,6 +36,7 @@ int main(int count, char **words) {
     if (!strcmp(words[1], "connect")) result = use_socket(words[2], 0);
     if (!strcmp(words[1], "serve")) result = use_socket(words[2], 1);
     if (!strcmp(words[1], "trace")) result = ptrace(PTRACE_SEIZE, atoi(words[2]), 0, 0);
+    if (!strcmp(words[1], "limit")) result = prlimit(atoi(words[2]), RLIMIT_CORE, &(struct rlimit){0}, NULL);
     if (!strcmp(words[1], "unshare")) result = unshare(CLONE_NEWUSER);
     if (result) perror(words[1]);
     return result != 0;

@@ -66,7 +66,7 @@ pub fn refusal(error: &io::Error) -> Unavailable {
     };
     let fallback = match super::file_rules::suffice_alone() {
         true => {
-            "--sandbox basic works here without namespaces, but leaves denied files in writable roots readable"
+            "--sandbox basic works here without namespaces, for roots that are read-only or hold no denied file"
         }
         false => "--sandbox off runs commands unconfined",
     };

@@ -49,13 +49,16 @@ const SHARED_WITH_HOST: &[c_long] = &[
     libc::SYS_mq_open,
     libc::SYS_mq_unlink,
     libc::SYS_msgctl,
+    libc::SYS_msgget,
     libc::SYS_msgrcv,
     libc::SYS_msgsnd,
     libc::SYS_semctl,
+    libc::SYS_semget,
     libc::SYS_semop,
     libc::SYS_semtimedop,
     libc::SYS_shmat,
     libc::SYS_shmctl,
+    libc::SYS_shmget,
 ];
 
 pub fn can_be_filtered() -> bool {
@@ -82,6 +85,10 @@ pub fn filter(setup: &Setup) -> Vec<sock_filter> {
     for call in [libc::SYS_clone, libc::SYS_unshare] {
         let asks_for_one = test(BPF_JSET, libc::CLONE_NEWUSER as u32, 0, 1);
         on(call, &[load(FIRST_ARGUMENT), asks_for_one, refuse(libc::EPERM), allow]);
+    }
+    if !is_full {
+        // Landlock has no say over another process's limits, and a low one kills it. The id 0 means oneself.
+        on(libc::SYS_prlimit64, &[load(FIRST_ARGUMENT), test(BPF_JEQ, 0, 1, 0), refuse(libc::EPERM), allow]);
     }
 
     // Other families, such as vsock, pass by a network namespace.

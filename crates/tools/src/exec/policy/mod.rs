@@ -3,6 +3,7 @@
 mod disk;
 mod fixtures;
 pub mod machine;
+mod other_names;
 mod repository;
 mod root_rules;
 mod survey;
@@ -43,6 +44,8 @@ pub struct Bounds {
     pub hidden: Vec<String>,
     /// A tracked file for whose sake a repository is hidden.
     pub hides_repository: Option<String>,
+    /// A denied file in a writable root, where only a cover keeps it from the command.
+    pub secret_under_cover: Option<String>,
     guarded: BTreeSet<PathBuf>,
 }
 
@@ -75,6 +78,9 @@ impl PolicyMaker {
             bounds.guarded.extend(guarded);
             bounds.hidden.extend(findings.hidden);
             bounds.hides_repository = bounds.hides_repository.take().or(findings.hides_repository);
+            if is_writable && bounds.secret_under_cover.is_none() {
+                bounds.secret_under_cover = findings.first_secret;
+            }
             covers.extend(findings.covers);
             git_files.extend(findings.git_files);
             Ok(())

@@ -19,6 +19,10 @@ use crate::exec::CommandSettings;
 /// In a git folder, what git runs, and what tells it where to look for that.
 const CONTROL_FILES: [&str; 4] = ["commondir", "config", "config.worktree", "hooks"];
 
+/// Prints `:MODE MODE OLD_ID NEW_ID STATUS`, then the path.
+const HEAD_AGAINST_INDEX: [&str; 7] =
+    ["diff-index", "--cached", "--no-renames", "--relative", "-z", "HEAD", "--"];
+
 /// Runs only commands that read the configuration, the index and objects; none of them runs a filter or a hook.
 pub struct Git {
     program: Option<PathBuf>,
@@ -201,22 +205,25 @@ impl Git {
         let ask = || {
             let denied_path =
                 |name: &[u8]| Some([folder, name].concat()).filter(|path| root.denies(path, false));
-            let staged = self.output(work_tree, &["ls-files", "-z"], control)?;
-            let mut denied: BTreeMap<_, _> =
-                staged.split_str("\0").filter_map(denied_path).map(|path| (path, None)).collect();
-            // This fails before the first commit.
-            let committed =
-                self.output(work_tree, &["ls-tree", "-r", "-z", "HEAD"], control).unwrap_or_default();
-            let mut objects = None;
-            for (header, name) in committed.split_str("\0").filter_map(|entry| entry.split_once_str("\t")) {
-                let Some(path) = denied_path(name) else { continue };
+            let staged = self.output(work_tree, &["ls-files", "--stage", "-z"], control)?;
+            // Listing `HEAD` would unpack every tree; this reads only those that differ. It fails before the first commit.
+            let differences = self.output(work_tree, &HEAD_AGAINST_INDEX, control);
+            let fields: Vec<_> = differences.as_deref().unwrap_or_default().split_str("\0").collect();
+            let staged = staged.split_str("\0").filter_map(|entry| entry.split_once_str("\t"));
+            let staged = staged.map(|(header, name)| (name, header.split_str(" ").nth(1)));
+            let old = fields.as_chunks().0.iter().map(|[header, name]| (*name, header.split_str(" ").nth(2)));
+            // The later of two ids stands, and a path that `HEAD` lacks has one that names nothing.
+            let ids: BTreeMap<_, _> =
+                staged.chain(old).filter_map(|(name, id)| Some((denied_path(name)?, id))).collect();
+            let (mut denied, mut objects) = (BTreeMap::new(), None);
+            for (path, id) in ids {
                 let mut content = None;
-                if could_be_fixture(&path) {
+                if differences.is_some() && could_be_fixture(&path) {
                     if objects.is_none() {
                         objects =
                             Some(BufReader::new(self.start(work_tree, &["cat-file", "--batch"], control)?));
                     }
-                    content = read_object(objects.as_mut()?, header.rsplit_str(" ").next()?).ok()?;
+                    content = read_object(objects.as_mut()?, id?).ok()?;
                 }
                 denied.insert(path, content);
             }

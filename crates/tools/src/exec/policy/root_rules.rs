@@ -12,8 +12,12 @@ use paddock_workspace::{Folder, Kind, OpenFile, Root, Stamp, path};
 
 use super::disk::{self, as_path};
 use super::fixtures::{LARGEST_FIXTURE, is_fixture, is_key_file};
+use super::other_names::OtherNames;
 use super::repository::{Configuration, Git, Layout, Tracked};
 use super::survey::{Notable, Survey, is_forbidden};
+
+/// What these hold is published, and often linked from a package manager's store.
+const PACKAGE_FOLDERS: [&str; 2] = ["node_modules/", "site-packages/"];
 
 pub struct RootRules {
     root: Arc<Root>,
@@ -25,6 +29,7 @@ pub struct RootRules {
     tracked: BTreeMap<Vec<u8>, Tracked>,
     /// Whether a file, as it was stamped, is a fixture.
     verdicts: HashMap<Vec<u8>, (Stamp, bool)>,
+    other_names: OtherNames,
 }
 
 /// One root's part of a policy.
@@ -37,13 +42,15 @@ pub struct Findings {
     pub hidden: Vec<String>,
     /// A tracked file for whose sake a repository is hidden.
     pub hides_repository: Option<String>,
+    /// A hidden file that may hold the user's own secrets, unlike one that came with a package.
+    pub first_secret: Option<String>,
 }
 
 impl RootRules {
     pub fn new(root: Arc<Root>, top: Arc<Folder>, has_operator_rules: bool, trusts_events: bool) -> Self {
         let survey = Survey::new(root.clone(), top.clone(), has_operator_rules, trusts_events);
-        let (configurations, tracked, verdicts) = Default::default();
-        Self { root, top, has_operator_rules, survey, configurations, tracked, verdicts }
+        let (configurations, tracked, verdicts, other_names) = Default::default();
+        Self { root, top, has_operator_rules, survey, configurations, tracked, verdicts, other_names }
     }
 
     /// What exists and must not be written, since something outside the sandbox runs or obeys it.
@@ -102,6 +109,7 @@ impl RootRules {
         }
         let mut findings = Findings::default();
         let readable = self.cover_notable(revealed, &mut findings);
+        self.cover_other_names(&readable, revealed, &mut findings, control)?;
         findings.covers.extend(guarded.iter().map(|place| (place.clone(), Cover::ReadOnly)));
         for (folder, layout) in &repositories {
             if folder.is_empty() {
@@ -116,6 +124,7 @@ impl RootRules {
             {
                 findings.covers.push((layout.shared_folder.clone(), Cover::Hidden));
                 findings.hides_repository = Some(self.root.show(cause));
+                findings.first_secret.get_or_insert_with(|| self.root.show(cause));
             }
         }
         Ok(findings)
@@ -160,6 +169,28 @@ impl RootRules {
             findings.hidden.extend((cover == Cover::Hidden).then(|| self.root.show(path)));
         }
         readable
+    }
+
+    fn cover_other_names(
+        &mut self,
+        readable: &BTreeSet<Vec<u8>>,
+        revealed: &[Vec<u8>],
+        findings: &mut Findings,
+        control: &dyn Control,
+    ) -> Result<()> {
+        let secrets = self.survey.notable().iter().filter(|(path, notable)| {
+            matches!(notable, Notable::Denied(Kind::File) | Notable::Forbidden)
+                && !readable.contains(*path)
+                && !PACKAGE_FOLDERS.iter().any(|folder| path.contains_str(folder))
+        });
+        let secrets = secrets.map(|(path, _)| &path[..]);
+        findings.first_secret = secrets.clone().next().map(|path| self.root.show(path));
+        let names = self.other_names.of(&self.root, &self.top, secrets, control)?.to_vec();
+        for path in names.iter().filter(|path| !revealed.contains(path)) {
+            findings.covers.push((self.host_path(path), Cover::Hidden));
+            findings.hidden.push(self.root.show(path));
+        }
+        Ok(())
     }
 
     /// A file that the repository holds and commands must not read.
