@@ -1,5 +1,6 @@
 //! The crate's front door: one change at a time in a root, after any that a crash left unfinished.
 
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,7 +11,7 @@ use parking_lot::Mutex;
 
 use crate::commit::{Transaction, commit};
 use crate::disk::Lock;
-use crate::journal::{self, Journal};
+use crate::journal::{self, Journal, Pending, Unfinished};
 use crate::plan::{Plan, Report};
 use crate::record::Summary;
 
@@ -20,6 +21,7 @@ const BYTES_BETWEEN_PRUNINGS: u64 = journal::MOST_BYTES / 32;
 /// So that many small changes lead to a pruning too.
 const LEAST_COUNTED_BYTES: u64 = 128 << 10;
 const PATIENCE_AT_START: Duration = Duration::from_secs(2);
+const TIME_BETWEEN_TRIES: Duration = Duration::from_micros(500);
 
 /// The authority to write in the roots.
 pub struct Changes {
@@ -45,11 +47,12 @@ impl Changes {
         let changes = Self { workspace, journal: Journal::new(state_folder), turn: Mutex::new(0) };
         // A server that holds the roots for longer has done the recovery itself, as each change does.
         let began = Instant::now();
+        let should_stop = || began.elapsed() > PATIENCE_AT_START;
         if changes.workspace.roots().iter().any(|root| !root.is_read_only())
-            && !changes.journal.abandoned().is_empty()
-            && let Ok(_locks) = changes.lock_roots(&|| began.elapsed() > PATIENCE_AT_START)
+            && !changes.journal.unfinished().is_empty()
+            && let Ok(_locks) = changes.lock_roots(&should_stop)
         {
-            changes.recover();
+            _ = changes.recover(&should_stop);
         }
         changes
     }
@@ -64,7 +67,7 @@ impl Changes {
             }
         };
         let locks = self.lock_roots(&|| request.control.should_stop())?;
-        self.recover();
+        self.recover(&|| request.control.should_stop())?;
         let mut plan = Plan::new(&self.workspace, &self.journal, request.author, request.control);
         fill(&mut plan)?;
         if request.dry_run || plan.steps.is_empty() {
@@ -106,7 +109,7 @@ impl Changes {
             match Lock::try_take(folder) {
                 Ok(Some(lock)) => return Ok(lock),
                 Ok(None) if should_stop() => return Err(busy()),
-                Ok(None) => std::thread::sleep(Duration::from_micros(500)),
+                Ok(None) => std::thread::sleep(TIME_BETWEEN_TRIES),
                 Err(error) => {
                     return Err(Code::IoError.because(format!(
                         "root {id} cannot be locked against other servers: {error}. The operator can make it read-only."
@@ -117,26 +120,42 @@ impl Changes {
         locks.collect()
     }
 
-    fn recover(&self) {
-        for pending in self.journal.abandoned() {
-            let id = pending.name.id.clone();
-            let recovered = match pending.read_record() {
-                Ok(Some((record, is_committed))) => {
-                    match Transaction::resume(&self.workspace, pending, record) {
-                        Ok(transaction) if is_committed => transaction.finish().map(|()| "finished"),
-                        Ok(transaction) => transaction.reverse().map(|()| "reverted"),
-                        // It waits for a server that may write in its roots.
-                        Err(_) => continue,
-                    }
+    /// Fails if another server goes on holding a change in these roots, which may be half applied.
+    fn recover(&self, should_stop: &dyn Fn() -> bool) -> Result<()> {
+        for change in self.journal.unfinished() {
+            let record = change.read_record().ok().flatten();
+            // One in other roots waits for a server that may write there.
+            if record.as_ref().is_some_and(|(record, _)| !Transaction::can_resume(&self.workspace, record)) {
+                continue;
+            }
+            let held = loop {
+                match self.journal.hold(&change) {
+                    Ok(None) if record.is_some() && should_stop() => return Err(busy()),
+                    Ok(None) if record.is_some() => std::thread::sleep(TIME_BETWEEN_TRIES),
+                    held => break held.ok().flatten(),
                 }
-                Ok(None) if pending.is_stale() => pending.discard().map(|()| "discarded"),
-                Ok(None) => continue,
-                Err(error) => Err(error),
             };
-            match recovered {
-                Ok(outcome) => tracing::info!(id, outcome, "recovered an interrupted change"),
+            // Its server may have finished between the opening and the locking.
+            let Some(pending) = held.filter(|_| matches!(change.spot.stat(), Ok(Some(_)))) else { continue };
+            let id = &change.name.id;
+            match self.conclude(&change, pending) {
+                Ok(Some(outcome)) => tracing::info!(id, outcome, "recovered an interrupted change"),
+                Ok(None) => {}
                 Err(error) => tracing::warn!(id, %error, "cannot recover an interrupted change"),
             }
+        }
+        Ok(())
+    }
+
+    /// Says what it did, if anything.
+    fn conclude(&self, change: &Unfinished, pending: Pending) -> io::Result<Option<&'static str>> {
+        let Some((record, is_committed)) = change.read_record()? else {
+            return pending.is_stale().then(|| pending.discard().map(|()| "discarded")).transpose();
+        };
+        match Transaction::resume(&self.workspace, pending, record) {
+            Ok(transaction) if is_committed => transaction.finish().map(|()| Some("finished")),
+            Ok(transaction) => transaction.reverse().map(|()| Some("reverted")),
+            Err(_) => Ok(None),
         }
     }
 }

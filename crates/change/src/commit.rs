@@ -91,12 +91,14 @@ pub fn commit(plan: &Plan, journal: &Journal, summary: impl FnOnce(String) -> Su
 }
 
 impl<'a> Transaction<'a> {
+    pub fn can_resume(workspace: &Workspace, record: &Record) -> bool {
+        let mut places = record.steps.iter().flat_map(|step| step.moved_from.iter().chain([&step.place]));
+        places.all(|recorded| writable(workspace, recorded).is_ok())
+    }
+
     /// Takes over an interrupted change. Fails unless all of it lies in roots that this server may write.
     pub fn resume(workspace: &'a Workspace, pending: Pending, record: Record) -> Result<Self> {
-        let find = |recorded: &String| {
-            let place = Place::recorded(workspace, recorded)?;
-            crate::guard::check_root(&place).map(|()| place)
-        };
+        let find = |recorded: &String| writable(workspace, recorded);
         let places = record
             .steps
             .iter()
@@ -357,6 +359,11 @@ impl<'a> Transaction<'a> {
         batch.lock().add(&self.pending.folder)?;
         batch.into_inner().sync()
     }
+}
+
+fn writable(workspace: &Workspace, recorded: &str) -> Result<Place> {
+    let place = Place::recorded(workspace, recorded)?;
+    crate::guard::check_root(&place).map(|()| place)
 }
 
 pub fn is_unchanged(now: &Stat, then: &Stat) -> bool {

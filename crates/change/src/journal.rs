@@ -34,7 +34,13 @@ pub struct Journal {
     path: PathBuf,
 }
 
-/// The folder of a change that is under way or was interrupted, held against other servers.
+/// The folder of a change that is under way or was interrupted.
+pub struct Unfinished {
+    pub name: Name,
+    pub spot: Spot,
+}
+
+/// The same, held against other servers.
 pub struct Pending {
     pub journal: Arc<Folder>,
     pub folder: Arc<Folder>,
@@ -89,29 +95,29 @@ impl Journal {
         })?;
         let id = format!("{:010x}", u64::from_le_bytes(paddock_store::random_bytes()) >> 24);
         let name = Name { time: since_epoch().as_micros() as u64, id, weight: weight + (8 << 10) };
-        Spot::new(&pending, name.to_string()).create_folder(0o700)?;
+        let change = Unfinished::new(&pending, name);
+        change.spot.create_folder(0o700)?;
         loop {
             // Another server's recovery may hold it for an instant, to find that there is no record in it.
-            match self.hold(&pending, &name)? {
+            match self.hold(&change)? {
                 Some(held) => return Ok(held),
                 None => std::thread::yield_now(),
             }
         }
     }
 
-    /// The changes that no live server holds. With none under way, this costs one look at an empty folder.
-    pub(crate) fn abandoned(&self) -> Vec<Pending> {
+    /// Under way or interrupted, newest first. With none, this costs one look at an empty folder.
+    pub(crate) fn unfinished(&self) -> Vec<Unfinished> {
         let Ok(mut pending) = Folder::open_host_path(&self.path.join(PENDING)) else { return Vec::new() };
         let (names, pending) = (names_among(pending.list()), Arc::new(pending));
-        let held = names.into_iter().rev().filter_map(|name| self.hold(&pending, &name).ok()?);
-        // Its server may have finished between the opening and the locking.
-        held.filter(|held| matches!(held.spot.stat(), Ok(Some(_)))).collect()
+        names.into_iter().rev().map(|name| Unfinished::new(&pending, name)).collect()
     }
 
-    fn hold(&self, pending: &Arc<Folder>, name: &Name) -> io::Result<Option<Pending>> {
-        let spot = Spot::new(pending, name.to_string());
+    /// `None` while another server holds it.
+    pub(crate) fn hold(&self, Unfinished { spot, name }: &Unfinished) -> io::Result<Option<Pending>> {
         let (journal, folder) = (self.open()?, spot.open_folder()?);
-        Ok(Lock::try_take(&folder)?.map(|_lock| Pending { journal, folder, name: name.clone(), spot, _lock }))
+        let held = Lock::try_take(&folder)?;
+        Ok(held.map(|_lock| Pending { journal, folder, name: name.clone(), spot: spot.clone(), _lock }))
     }
 
     pub(crate) fn prune(&self) -> io::Result<()> {
@@ -138,17 +144,24 @@ impl Journal {
     }
 }
 
-impl Pending {
-    pub fn create_record(&self) -> io::Result<File> {
-        Spot::new(&self.folder, PLANNED).create_file(0o600)
+impl Unfinished {
+    fn new(pending: &Arc<Folder>, name: Name) -> Self {
+        Self { spot: Spot::new(pending, name.to_string()), name }
     }
 
     /// The last whole record, and whether the change was committed.
     pub fn read_record(&self) -> io::Result<Option<(Record, bool)>> {
-        match read_record(&self.folder, COMMITTED)? {
+        let read = |file| read_record(&self.spot.folder, &format!("{}/{file}", self.name));
+        match read(COMMITTED)? {
             Some(record) => Ok(Some((record, true))),
-            None => Ok(read_record(&self.folder, PLANNED)?.map(|record| (record, false))),
+            None => Ok(read(PLANNED)?.map(|record| (record, false))),
         }
+    }
+}
+
+impl Pending {
+    pub fn create_record(&self) -> io::Result<File> {
+        Spot::new(&self.folder, PLANNED).create_file(0o600)
     }
 
     /// Whether a folder with no whole record is sure not to be a live server's.

@@ -64,6 +64,11 @@ pub(crate) fn fold(path: &[u8]) -> Vec<u8> {
     if cfg!(target_os = "macos") { as_apple_compares(&folded) } else { folded }
 }
 
+/// Whether two names differ only in how their accents are stored, which nobody can see.
+pub(crate) fn look_the_same(left: &[u8], right: &[u8]) -> bool {
+    matches!((left.to_str(), right.to_str()), (Ok(left), Ok(right)) if left.nfd().eq(right.nfd()))
+}
+
 /// APFS takes composed and decomposed letters for the same, and HFS+ also passes over some invisible characters.
 fn as_apple_compares(path: &[u8]) -> Vec<u8> {
     let is_passed_over = |character: &char| matches!(character, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');

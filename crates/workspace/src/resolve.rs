@@ -59,7 +59,13 @@ pub(crate) fn resolve(
             Ok(stat) => break Some(stat),
             Err(error) => match first_link(&folder, path) {
                 Some(link) => link,
-                None if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => break None,
+                None if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                    match as_stored(&folder, path).filter(|_| names.len() <= MOST_LINKS) {
+                        Some(stored) => names.push(stored),
+                        None => break None,
+                    }
+                    continue;
+                }
                 None => return Err(io_failure(&shown, &error)),
             },
         };
@@ -89,6 +95,25 @@ fn first_link<'a>(folder: &Folder, path: &'a [u8]) -> Option<&'a [u8]> {
     path::ancestors(path)
         .map_while(|ancestor| Some((path::without_slash(ancestor), folder.stat(ancestor).ok()?)))
         .find_map(|(ancestor, stat)| (stat.kind == Kind::Link).then_some(ancestor))
+}
+
+/// `path` with its first missing name respelled, if exactly one entry there looks the same. Files from a Mac often
+/// have their accents decomposed, and a caller cannot see that or type it.
+fn as_stored(folder: &Folder, path: &[u8]) -> Option<Vec<u8>> {
+    let missing = (!path.is_ascii()).then(|| first_missing(folder, path))?;
+    let (parent, wanted) =
+        (path::parent(missing), Some(path::name(missing)).filter(|name| !name.is_ascii())?);
+    let mut siblings = folder.open_folder(parent).ok()?.list().ok()?;
+    siblings.retain(|(name, _)| host::look_the_same(name, wanted));
+    match &siblings[..] {
+        [(name, _)] if name != wanted => Some([parent, name, &path[missing.len()..]].concat()),
+        _ => None,
+    }
+}
+
+/// `path` up to the end of the first name that does not exist.
+fn first_missing<'a>(folder: &Folder, path: &'a [u8]) -> &'a [u8] {
+    path::ancestors(path).find(|ancestor| folder.stat(ancestor).is_err()).map_or(path, path::without_slash)
 }
 
 /// Where `target` leads from `link`, if that is inside the root.
@@ -166,12 +191,11 @@ impl Resolved {
         if let Some(path) = without_id.filter(|path| self.is_served(path)) {
             return vec![self.root.show(path)];
         }
-        let missing = path::ancestors(&self.path).find(|ancestor| self.folder.stat(ancestor).is_err());
-        let missing = missing.unwrap_or(&self.path);
-        let (parent, rest) = (path::parent(missing), &self.path[path::without_slash(missing).len()..]);
+        let missing = first_missing(&self.folder, &self.path);
+        let (parent, rest) = (path::parent(missing), &self.path[missing.len()..]);
         let wanted = path::escape(path::name(missing)).to_lowercase();
         let siblings =
-            self.folder.open_folder(parent).and_then(|parent| parent.children()).unwrap_or_default();
+            self.folder.open_folder(parent).and_then(|mut parent| parent.list()).unwrap_or_default();
         let mut scored: Vec<_> = (siblings.iter())
             .map(|(name, _)| (strsim::jaro_winkler(&wanted, &path::escape(name).to_lowercase()), name))
             .filter(|(likeness, _)| *likeness > 0.8)

@@ -137,7 +137,10 @@ impl Plan<'_> {
             .transpose()
     }
 
-    fn rewrite_as(&self, place: &Place, document: Document, outcome: Outcome) -> Result<Rewrite> {
+    fn rewrite_as(&self, place: &Place, document: Document, mut outcome: Outcome) -> Result<Rewrite> {
+        if document.mixes_encodings() {
+            outcome.notes.push("the new text is UTF-8 and the rest is not, so its encodings are now mixed");
+        }
         let diff = document.encoding.map(|_| self.diff(place, document.original_text(), document.text()));
         self.rewrite(place, Some(document.stat), document.into_bytes(), outcome.with_diff(diff))
     }

@@ -96,6 +96,16 @@ impl Document {
         self.edited.as_ref().is_some_and(|edited| edited.raw != self.original.raw)
     }
 
+    /// Whether the edits put UTF-8 into a file that is in another encoding, such as Latin-1.
+    pub fn mixes_encodings(&self) -> bool {
+        let has_wide_characters =
+            |text: &[u8]| ByteSlice::utf8_chunks(text).any(|chunk| !chunk.valid().is_ascii());
+        self.encoding == Some(Encoding::Utf8)
+            && !self.text().is_utf8()
+            && !has_wide_characters(self.original_text())
+            && has_wide_characters(self.text())
+    }
+
     pub fn into_bytes(self) -> Vec<u8> {
         self.edited.unwrap_or(self.original).raw
     }

@@ -6,6 +6,7 @@ use std::fmt::Write;
 use bstr::ByteSlice;
 use paddock_core::Control;
 use paddock_screen::{find_secrets, markers, redact_range};
+use unicode_normalization::UnicodeNormalization;
 
 use super::Document;
 
@@ -50,10 +51,22 @@ impl Document {
 
 fn difference(nearest: &str, wanted: &str) -> &'static str {
     let plain = |text: &str| squeezed(text).replace(['‘', '’'], "'").replace(['“', '”'], "\"");
+    let composed = |text: &str| text.nfc().collect::<String>();
+    let is_unseen = |character| {
+        matches!(
+            character,
+            '\u{a0}' | '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202f}' | '\u{2060}' | '\u{feff}'
+        )
+    };
+    let seen = |text: &str| squeezed(text).replace(is_unseen, "");
     if markers(wanted).next().is_some() {
         "A [redacted:…] marker is not in the file: name only the text before or after the secret."
     } else if wanted.contains('\u{fffd}') {
         "U+FFFD stands for a byte that is not UTF-8: name only the text before or after it."
+    } else if composed(nearest).contains(&composed(wanted)) && !nearest.contains(wanted) {
+        "The file stores its accents another way (composed or decomposed): edit by line numbers, or name only the text around them."
+    } else if nearest.contains(is_unseen) && seen(nearest).contains(&seen(wanted)) {
+        "The file has no-break spaces or invisible characters there: edit by line numbers, or name only the text around them."
     } else if squeezed(nearest).contains(&squeezed(wanted)) {
         match (nearest.contains('\t'), wanted.contains('\t')) {
             (true, false) => "The file has tabs where old_text has spaces: copy it exactly.",

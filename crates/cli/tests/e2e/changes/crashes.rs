@@ -137,6 +137,25 @@ fn recovery_keeps_what_a_person_wrote_since_and_needs_the_right_to_write() {
     assert_eq!(snapshot(project.root()), expected);
 }
 
+#[test]
+fn no_change_is_made_on_top_of_half_of_another() {
+    let project = Project::new();
+    let old = plant(&project.path(""), "old");
+    let mut client = project.serve(&[&MANAGE[..], &["--call-timeout", "1"]].concat());
+    client.request("tools/list", json!({}));
+    let mut killed = caught_midway(&project);
+    killed.server.kill().and_then(|()| killed.server.wait()).unwrap();
+    // As a third server would, while it looks at the interrupted change.
+    let pending = fs::read_dir(journal(&project).join("pending")).unwrap().next().unwrap().unwrap();
+    let hold = fs::File::open(pending.path()).unwrap();
+    hold.lock().unwrap();
+    client.fails("timed_out", "edit_files", one_edit(&path_of(0), "new", "newer"));
+    hold.unlock().unwrap();
+    let mut patient = restart(&project);
+    patient.fails("occurrence_mismatch", "edit_files", one_edit(&path_of(0), "new", "newer"));
+    assert_eq!(snapshot(project.root()), old);
+}
+
 /// Serves after `setup` has run in the same shell, under `launcher`.
 fn serve_after(project: &Project, launcher: &[&str], setup: &str) -> Client {
     let mut command = Command::new(launcher[0]);

@@ -264,3 +264,19 @@ fn an_edit_admits_nobody_through_the_folders_default_access_list() {
     let found = getxattr(project.path("a"), "system.posix_acl_access", &mut [0u8; 256][..]);
     assert_eq!(found, Err(rustix::io::Errno::NODATA));
 }
+
+#[test]
+fn differences_that_cannot_be_seen_are_bridged_in_names_and_named_in_text() {
+    let project =
+        Project::with(&[("e\u{301}te\u{301}/cafe\u{301}", "one cafe\u{301} au lait\nsum =\u{a0}total\n")]);
+    project.write("latin", b"n=1\n# ol\xe9\n");
+    let (path, mut client) = ("\u{e9}t\u{e9}/caf\u{e9}", project.serve(&MANAGE));
+    client.ok("read_file", json!({"path": path}));
+    client.fails("already_exists", "write_file", json!({"path": path, "content": ""}));
+    for (old, cause) in [("one caf\u{e9} au lait", "accents"), ("sum = total", "no-break")] {
+        let message = client.fails("occurrence_mismatch", "edit_files", one_edit(path, old, ""));
+        assert!(message.contains(cause), "{message}");
+    }
+    client.ok("edit_files", one_edit("latin", "1", "2")).assert_lacks("mixed");
+    client.ok("edit_files", one_edit("latin", "2", "\u{e9}")).assert_has("encodings are now mixed");
+}
