@@ -27,7 +27,7 @@ fn a_monorepo_is_described_in_one_reply() {
     let overview = client.ok("project_overview", json!({}));
     assert!(overview.summary().starts_with(".: 10 files, branch main"), "{}", overview.text);
     for line in [
-        "about: Shop Sells things.",
+        "about: Sells things.",
         "languages (files): TypeScript 2, Go 1",
         "guides: AGENTS.md, README.md",
         "entry points: apps/api/cmd/main.go, apps/web/src/index.ts",
@@ -35,7 +35,7 @@ fn a_monorepo_is_described_in_one_reply() {
         "members apps/*; scripts test, build",
         "apps/api/go.mod: name example.com/api; go 1.23; needs example.com/db",
         "apps/web/package.json: name web; needs react",
-        "\ntools/broken/inner/Cargo.toml\n",
+        "tools/broken/inner/Cargo.toml: cannot be parsed",
         "apps/ 6: apps/api/ 3, apps/web/ 3",
     ] {
         overview.assert_has(line);
@@ -63,4 +63,48 @@ fn a_large_project_shrinks_to_fit_and_several_roots_share_the_reply() {
     both.ok("project_overview", json!({}))
         .assert_has("== ws/: 900 files")
         .assert_has("entry points: out/main.py");
+}
+
+#[test]
+fn a_readme_gives_its_first_prose_however_it_is_marked_up() {
+    let sentence =
+        "`shop` sells things, and keeps its stock in Postgres. It runs wherever there is a shelf to fill.";
+    let linked = sentence.replace("Postgres", "[Postgres](https://example.com/a)");
+    let markdown = format!(
+        "# Shop\n\n[![ci](a)](b)\n[Docs](c) | [Chat](d)\n\n```sh\n# get it\nnpm install shop\n```\n\n{linked}\n\n## Use\n\nMore.\n"
+    );
+    let restructured =
+        format!("====\nShop\n====\n\n.. image:: a\n   :alt: b\n\n{sentence}\n\nUse\n---\n\nMore.\n");
+    for readme in [markdown.replace('\n', "\r\n"), markdown.replace('\n', "\r"), markdown, restructured] {
+        let project = Project::with(&[("README", &readme)]);
+        let overview = project.serve(&[]).ok("project_overview", json!({}));
+        assert_eq!(overview.body()[0], format!("about: {sentence}"));
+    }
+}
+
+#[test]
+fn manifests_give_bare_values_and_built_copies_are_left_out() {
+    let python =
+        "[project]\nname = ''\ndependencies = [\"tzdata; os_name == 'nt'\"]\n[tool.pytest]\n[tool.ruff]\n";
+    let project = Project::with(&[
+        ("pyproject.toml", python),
+        ("go.mod", "module example.com/api  \rgo 1.23\r"),
+        ("package.json", r#"{"name": null, "version": "1\n2", "packageManager": "pnpm@9"}"#),
+        ("dist/inner/package.json", "{}"),
+        ("src/shop/__init__.py", ""),
+        ("src/shop/stock/__init__.py", ""),
+        ("bin/shop.d.ts", ""),
+    ]);
+    let overview = project.serve(&[]).ok("project_overview", json!({}));
+    assert_eq!(
+        overview.body()[1..7],
+        [
+            "entry points: src/shop/__init__.py",
+            "manifests:",
+            "go.mod: name example.com/api; go 1.23",
+            "package.json: version 1\\x0a2; package manager pnpm@9",
+            "pyproject.toml: needs tzdata; tools pytest, ruff",
+            "map (files):",
+        ]
+    );
 }

@@ -4,7 +4,7 @@ use std::io::{Seek, SeekFrom, Write};
 
 use serde_json::json;
 
-use crate::support::{Answer, Client, Project, utf16};
+use crate::support::{Answer, Client, Project, fake_token, utf16};
 
 /// Every page of a call, by its `Next:` lines.
 fn pages(client: &mut Client, tool: &str, arguments: serde_json::Value) -> Vec<Answer> {
@@ -153,6 +153,7 @@ fn a_word_in_an_endless_line_is_found_and_read_in_place() {
         client
             .ok("read_file", json!({"path": "min.js", "start_column": half + 1}))
             .assert_has("1\tNEEDLE...")
+            .assert_has(&format!("from column {}, up to column ", half + 1))
             .assert_has("Next: ");
     }
 }
@@ -232,4 +233,75 @@ fn file_info_gives_facts_and_published_hashes() {
     ] {
         client.ok("file_info", json!({"path": "abc", "hash": hash})).assert_has(&format!("{hash} {start}"));
     }
+}
+
+#[test]
+fn a_large_file_is_hashed_whole_unless_a_secret_lies_anywhere_in_it() {
+    let text = "a line\n".repeat(200_000);
+    let project = Project::with(&[
+        ("plain.txt", &"a".repeat(2_000_000)),
+        ("late.txt", &format!("{text}{}\n", fake_token(1))),
+    ]);
+    let mut client = project.serve(&[]);
+    client
+        .ok("file_info", json!({"path": "plain.txt", "hash": "md5"}))
+        .assert_has("2000000 bytes, 1 line")
+        .assert_has("md5 2a915e52d86d42e58e580f4073120a6b");
+    client.fails("access_denied", "file_info", json!({"path": "late.txt", "hash": "md5"}));
+}
+
+#[test]
+fn file_info_counts_the_lines_of_a_huge_log_and_tells_of_stray_bytes() {
+    let project = Project::with(&[(".ignore", "big.log")]);
+    project.write("big.log", format!("{}\n", "x".repeat(1023)).repeat(66_000));
+    project.write("latin.txt", b"ol\xe9\n");
+    let mut client = project.serve(&[]);
+    client.ok("file_info", json!({"path": "big.log"})).assert_has("66000 lines").assert_lacks(", version");
+    client.ok("file_info", json!({"path": "latin.txt"})).assert_has("not UTF-8").assert_lacks("utf-8");
+}
+
+#[test]
+fn a_path_in_the_wrong_folder_gets_the_right_one() {
+    let project = Project::with(&[
+        ("src/shop/core.py", ""),
+        ("lib/other/core.py", ""),
+        ("app/pages/[id].tsx", ""),
+        ("deploy/keys/hidden.txt", ""),
+    ]);
+    let mut client = project.serve(&["--deny", "deploy/keys/hidden.txt"]);
+    for (tool, asked, advice) in [
+        ("read_file", "core.py", "That name is at lib/other/core.py, src/shop/core.py."),
+        ("read_file", "shop/core.py", "That name is at src/shop/core.py."),
+        ("file_info", "src\\shop\\core.py", "src/shop/core.py"),
+        ("read_file", "[id].tsx", "That name is at app/pages/[id].tsx."),
+        ("list_directory", "pages", "That name is at app/pages/."),
+        ("read_file", "src/*.py", "`glob`"),
+        ("read_file", "hidden.txt", "does not exist. Find it with search_files."),
+    ] {
+        let message = client.fails("not_found", tool, json!({"path": asked}));
+        assert!(message.contains(advice), "{message}");
+    }
+    client.ok("read_files", json!({"paths": ["shop/core.py"]})).assert_has("is at src/shop/core.py.");
+}
+
+#[test]
+fn a_symbol_that_is_not_there_gets_near_ones() {
+    let project = Project::with(&[("a.py", "class Job:\n    def run_once(self):\n        pass\n")]);
+    let mut client = project.serve(&[]);
+    for (symbol, advice) in [
+        ("run", "Did you mean Job.run_once?"),
+        ("Task.run_once", "Did you mean Job.run_once?"),
+        ("stop", r#"find_symbol {"name":"stop"}"#),
+    ] {
+        let message = client.fails("not_found", "read_file", json!({"path": "a.py", "symbol": symbol}));
+        assert!(message.contains(advice), "{message}");
+    }
+}
+
+#[test]
+fn a_glob_that_only_ignored_files_match_leads_on_to_them() {
+    let project = Project::with(&[(".gitignore", "*.log"), ("a.log", "logged\n")]);
+    let mut client = project.serve(&[]);
+    let empty = client.ok("read_files", json!({"glob": "*.log", "paths": []}));
+    client.follow(empty.assert_has("the glob matches no file")).unwrap().assert_has("1\tlogged");
 }

@@ -184,3 +184,16 @@ fn a_search_that_runs_out_of_time_says_so() {
     client.ok("search_text", json!({"pattern": "needle"})).assert_has("incomplete");
     client.fails("timed_out", "list_directory", json!({}));
 }
+
+#[test]
+fn an_empty_page_is_not_passed_off_as_no_match() {
+    let project = Project::with(&[("a.py", &"hit\n".repeat(100_003))]);
+    let mut client = project.serve(&[]);
+    let mut search = |arguments| client.ok("search_text", arguments);
+    search(json!({"pattern": "h.*t", "glob": "py"})).assert_has("the glob matches no file");
+    search(json!({"pattern": "hit", "output": "files", "offset": 1})).assert_has("past the last match");
+    search(json!({"pattern": "hit", "limit": 1, "offset": 100_000}))
+        .assert_has("narrow")
+        .assert_lacks("Next");
+    client.ok("search_files", json!({"pattern": "a.py", "offset": 1})).assert_has("past the last match");
+}

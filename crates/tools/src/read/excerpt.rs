@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use memchr::memchr_iter;
 use paddock_core::{Result, byte_size};
 use paddock_engine::{Call, NextCall};
 use paddock_workspace::text::{Encoding, LARGEST_SURVEYED, LineEnds, Span, read_excerpt};
@@ -18,6 +19,8 @@ pub struct FileText {
     start_line: Option<i64>,
     end_line: Option<i64>,
     start_column: Option<u64>,
+    /// Of the last character, when the line goes on.
+    end_column: Option<u64>,
     total_lines: Option<u64>,
     version: Option<String>,
     /// Anything unusual about its encoding and line ends.
@@ -64,6 +67,7 @@ impl FileText {
             start_line: first,
             end_line: first.map(|first| first + excerpt.line_count as i64 - 1),
             start_column: Some(excerpt.start.column).filter(|column| *column > 1),
+            end_column: excerpt.next.map(|next| next.column - 1).filter(|column| *column > 0),
             total_lines: excerpt.survey.map(|survey| survey.lines),
             version: version.map(|version| version.to_string()),
             notes: notes.into_iter().flatten().collect(),
@@ -86,17 +90,20 @@ impl FileText {
             None => write!(heading, " of {} ({} bytes)", byte_size(self.size), self.size),
         };
         self.start_column.inspect(|column| _ = write!(heading, ", from column {column}"));
+        self.end_column.inspect(|column| _ = write!(heading, ", up to column {column}"));
         self.notes.iter().for_each(|note| _ = write!(heading, ", {note}"));
         self.version.iter().for_each(|version| _ = write!(heading, ", version {version}"));
         heading
     }
 
     pub fn write_numbered(&self, out: &mut String) {
-        out.reserve(self.text.len() * 5 / 4);
-        let mut digits = itoa::Buffer::new();
-        for (number, line) in std::iter::zip(self.start_line.unwrap_or(1).., self.text.split_inclusive('\n'))
-        {
-            out.extend([digits.format(number), "\t", line]);
+        out.reserve(self.cost());
+        let (mut digits, mut start) = (itoa::Buffer::new(), 0);
+        for (number, end) in (self.start_line.unwrap_or(1)..).zip(memchr_iter(b'\n', self.text.as_bytes())) {
+            out.push_str(digits.format(number));
+            out.push('\t');
+            out.push_str(&self.text[start..=end]);
+            start = end + 1;
         }
     }
 

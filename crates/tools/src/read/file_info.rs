@@ -1,3 +1,5 @@
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use paddock_core::{Code, Control, Failure, Result, counted};
 use paddock_engine::{Call, Effect, Render, Rendered, Tool, Toolset};
 use paddock_screen::Syntax;
@@ -9,6 +11,11 @@ use serde::{Deserialize, Serialize};
 use super::Files;
 use super::entry::EntryKind;
 use crate::digest::{Algorithm, Hasher};
+
+/// From this size a file is hashed on a thread of its own while it is screened.
+const WORTH_A_THREAD: u64 = 1 << 20;
+/// Counting lines takes about a second at this size, and the caller may want only the size.
+const LARGEST_COUNTED: u64 = 4 << 30;
 
 pub struct FileInfo;
 
@@ -28,8 +35,9 @@ pub struct Output {
     mode: String,
     /// Where a link leads, if inside the root. The other facts are then the target's.
     target: Option<String>,
-    /// An encoding, or binary.
+    /// An encoding, or why the file has none.
     content: Option<&'static str>,
+    /// Absent for a file too large to count.
     lines: Option<u64>,
     line_ends: Option<&'static str>,
     version: Option<String>,
@@ -48,7 +56,10 @@ impl Tool for FileInfo {
     type Output = Output;
 
     fn run(files: &Files, input: Input, call: &Call) -> Result<Output> {
-        let itself = files.workspace.locate_link(&input.path)?;
+        let itself = files
+            .workspace
+            .locate_link(&input.path)
+            .map_err(|failure| files.advised(failure, &input.path, call))?;
         let target = match (itself.stat().kind == Kind::Link).then(|| files.workspace.locate(&input.path)) {
             Some(Err(failure)) if failure.code == Code::NotFound && input.hash.is_none() => None,
             target => target.transpose()?,
@@ -72,9 +83,16 @@ impl Tool for FileInfo {
             hash: None,
         };
         match (location.open(), input.hash) {
-            (Ok(file), _) => output.describe_content(files, location, &file, call)?,
+            (Ok(file), None) => output.describe_content(files, location, &file, call)?,
+            (Ok(file), Some(algorithm)) => {
+                let hash = hash_if(algorithm, location, &file, call, || {
+                    refuse_secrets(location, &file, call)?;
+                    output.describe_content(files, location, &file, call)
+                })?;
+                output.hash = Some(hash);
+            }
             (Err(failure), Some(_)) => return Err(failure),
-            (Err(_), None) => {}
+            (Err(_), None) => output.content = (stat.kind == Kind::File).then_some("unreadable"),
         }
         Ok(output)
     }
@@ -89,38 +107,63 @@ impl Output {
         call: &Call,
     ) -> Result<()> {
         let (failure, mut buffer) = (|error| location.failure(&error), Vec::new());
-        let reader = TextReader::new(file, &mut buffer).map_err(failure)?;
-        self.content = Some(reader.as_ref().map_or("binary", |reader| reader.encoding().name()));
         if self.size <= LARGEST_SURVEYED {
             self.version = Some(file.version(files.workspace.version_key()).map_err(failure)?.to_string());
-            let survey = reader
-                .map(|mut reader| Survey::take(&mut reader, call))
-                .transpose()
-                .map_err(failure)?
-                .flatten();
-            (self.lines, self.line_ends) =
-                survey.map(|survey| (survey.lines, survey.line_ends.name())).unzip();
         }
-        let Some(algorithm) = self.algorithm else { return Ok(()) };
-        if let Some(reader) = TextReader::new(file, &mut buffer).map_err(failure)?
-            && holds_secret(reader, Syntax::of_path(location.path()), call)
-                .map_err(failure)?
-                .ok_or_else(Failure::stopped)?
+        let reader = TextReader::new(file, &mut buffer).map_err(failure)?;
+        self.content = Some(reader.as_ref().map_or("binary", |reader| reader.encoding().name()));
+        if let Some(mut reader) = reader.filter(|_| self.size <= LARGEST_COUNTED)
+            && let Some(survey) = Survey::take(&mut reader, call).map_err(failure)?
         {
-            return Err(Code::AccessDenied.because(format!(
-                "{} holds a redacted secret, which its hash would let be guessed. Call without hash and compare versions.",
-                self.path
-            )));
+            (self.lines, self.line_ends) = (Some(survey.lines), Some(survey.line_ends.name()));
+            if survey.has_stray_bytes {
+                self.content = Some("some bytes are not UTF-8");
+            }
         }
+        Ok(())
+    }
+}
+
+fn refuse_secrets(location: &Location, file: &OpenFile, call: &Call) -> Result<()> {
+    let (failure, mut buffer) = (|error| location.failure(&error), Vec::new());
+    let Some(reader) = TextReader::new(file, &mut buffer).map_err(failure)? else { return Ok(()) };
+    match holds_secret(reader, Syntax::of_path(location.path()), call).map_err(failure)? {
+        Some(false) => Ok(()),
+        Some(true) => Err(Code::AccessDenied.because(format!(
+            "{} holds a redacted secret, which its hash would let be guessed. Call without hash.",
+            location.shown()
+        ))),
+        None => Err(Failure::stopped()),
+    }
+}
+
+/// The file's hash, provided that `check` passes.
+fn hash_if(
+    algorithm: Algorithm,
+    location: &Location,
+    file: &OpenFile,
+    call: &Call,
+    check: impl FnOnce() -> Result<()>,
+) -> Result<String> {
+    let has_failed = AtomicBool::new(false);
+    let should_stop = || call.should_stop() || has_failed.load(Relaxed);
+    let hash = || {
         let mut hasher = Hasher::new(algorithm);
         let hash_chunk = |chunk: &[u8]| {
             hasher.update(chunk);
-            !call.should_stop()
+            !should_stop()
         };
-        file.for_each_chunk(hash_chunk).map_err(failure)?;
-        self.hash = Some(hasher.into_hex());
-        if call.should_stop() { Err(Failure::stopped()) } else { Ok(()) }
+        file.for_each_chunk(hash_chunk).map_err(|error| location.failure(&error))?;
+        if should_stop() { Err(Failure::stopped()) } else { Ok(hasher.into_hex()) }
+    };
+    if file.stamp().size < WORTH_A_THREAD {
+        return check().and_then(|()| hash());
     }
+    std::thread::scope(|scope| {
+        let hashing = scope.spawn(hash);
+        check().inspect_err(|_| has_failed.store(true, Relaxed))?;
+        hashing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 impl Render for Output {

@@ -56,7 +56,7 @@ impl Tool for ListDirectory {
     type Output = Output;
 
     fn run(files: &Files, input: Input, call: &Call) -> Result<Output> {
-        let scopes = files.workspace.scopes(input.path.as_deref())?;
+        let scopes = files.scopes(input.path.as_deref(), call)?;
         let depth = input.depth.unwrap_or(1);
         let mut tree = Tree::default();
         for scope in &scopes {

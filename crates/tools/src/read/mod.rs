@@ -6,6 +6,7 @@ mod excerpt;
 mod file_info;
 mod find_symbol;
 mod list_directory;
+mod missing;
 mod project_overview;
 mod read_file;
 mod read_files;

@@ -1,4 +1,4 @@
-use paddock_core::{Code, Failure, Result, byte_size};
+use paddock_core::{Code, Failure, Result, byte_size, first_few};
 use paddock_engine::{Budget, Call, Effect, Image, Render, Rendered, Tool, Toolset};
 use paddock_symbols::Name;
 use paddock_workspace::text::{Position, Span};
@@ -66,10 +66,10 @@ impl Tool for ReadFile {
                 return Err(Code::InvalidArgument
                     .because("`symbol` chooses the lines itself. Give either it or a range, not both."));
             }
-            return read_symbol(files, &files.workspace.locate(&input.path)?, symbol, call);
+            return read_symbol(files, &files.locate(&input.path, call)?, symbol, call);
         }
         let start = Position { line: input.start_line.unwrap_or(1), column: input.start_column.unwrap_or(1) };
-        let location = files.workspace.locate(&input.path)?;
+        let location = files.locate(&input.path, call)?;
         let file = location.open()?;
         match FileText::read(
             &files.workspace,
@@ -92,11 +92,7 @@ fn read_symbol(files: &Files, location: &Location, symbol: &str, call: &Call) ->
     let mut found = files.symbols.in_file(location, &file, &name, MOST_NAMESAKES, call)?;
     found.sort_by_key(|symbol| symbol.kind.is_secondary());
     let Some((chosen, others)) = found.split_first() else {
-        let outline = json!({"path": location.shown()});
-        return Err(Code::NotFound.because(format!(
-            "{} does not define `{symbol}`. See what it does with find_symbol {outline}.",
-            location.shown()
-        )));
+        return Err(undefined(files, location, &file, &name, call)?);
     };
     let start = Position { line: chosen.preamble_line as i64, column: 1 };
     let span = Span { start, end_line: Some(chosen.end_line as i64) };
@@ -105,6 +101,33 @@ fn read_symbol(files: &Files, location: &Location, symbol: &str, call: &Call) ->
         also_defined_at: (!others.is_empty()).then(|| others.iter().map(|other| other.start_line).collect()),
         ..Output::default()
     })
+}
+
+fn undefined(
+    files: &Files,
+    location: &Location,
+    file: &OpenFile,
+    name: &Name,
+    call: &Call,
+) -> Result<Failure> {
+    let near =
+        files.symbols.in_file(location, file, &Name::new(name.word(), false)?, MOST_NAMESAKES, call)?;
+    let mut near: Vec<_> =
+        (near.into_iter())
+            .map(|near| {
+                if near.container.is_empty() {
+                    near.name
+                } else {
+                    format!("{}.{}", near.container, near.name)
+                }
+            })
+            .collect();
+    near.dedup();
+    let advice = match near.is_empty() {
+        true => format!("find_symbol {} finds where it is.", json!({"name": name.word()})),
+        false => format!("Did you mean {}?", first_few(&near, 5)),
+    };
+    Ok(Code::NotFound.because(format!("{} does not define that symbol. {advice}", location.shown())))
 }
 
 fn read_image(location: &Location, file: &OpenFile, otherwise: Failure) -> Result<Output> {

@@ -17,8 +17,10 @@ use crate::page::fitting;
 const MOST_FILES: usize = 200;
 /// A file waits for the next page rather than get a share smaller than this.
 const SMALLEST_SHARE: usize = 2 << 10;
-/// A heading or an error, less its path.
+/// A heading less its path, or an error less its message.
 const HEADING_BYTES: usize = 130;
+/// Advice on a missing path takes a search.
+const MOST_ADVISED: usize = 5;
 
 pub struct ReadFiles;
 
@@ -26,6 +28,8 @@ pub struct ReadFiles;
 pub struct Input {
     paths: Option<Vec<String>>,
     glob: Option<String>,
+    #[serde(default)]
+    include_ignored: bool,
     #[serde(default)]
     offset: usize,
 }
@@ -39,7 +43,7 @@ pub struct Output {
     next: Option<NextCall>,
 }
 
-#[derive(JsonSchema, Serialize)]
+#[derive(Default, JsonSchema, Serialize)]
 struct Item {
     file: Option<FileText>,
     error: Option<String>,
@@ -58,73 +62,92 @@ impl Tool for ReadFiles {
     type Output = Output;
 
     fn run(files: &Files, input: Input, call: &Call) -> Result<Output> {
-        let mut output = Output::default();
-        let paths = match (input.paths, &input.glob) {
-            (Some(paths), None) if !paths.is_empty() => paths,
-            (None, Some(glob)) => {
-                let wanted = input.offset.saturating_add(MOST_FILES + 1);
-                let query = NameQuery {
-                    pattern: NamePattern::glob(glob)?,
-                    folders: Some(false),
-                    include_ignored: false,
-                    wanted,
-                };
-                let found = files.search.names(&files.workspace.scopes(None)?, &query, call);
-                if found.is_incomplete {
-                    return Err(Failure::stopped());
+        let paths =
+            match (input.paths.as_deref().unwrap_or_default(), input.glob.as_deref().unwrap_or_default()) {
+                (paths @ [_, ..], "") => paths,
+                ([], glob) if !glob.is_empty() => return read_matching(files, glob, &input, call),
+                _ => {
+                    return Err(Code::InvalidArgument
+                        .because("give either `paths`, with at least one path, or `glob`."));
                 }
-                output.note = found
-                    .skipped
-                    .map(|skipped| format!("the glob matches no file; {}", skipped::describe(&skipped)));
-                found.matches.into_iter().map(|found| found.path).collect()
-            }
-            _ => {
-                return Err(
-                    Code::InvalidArgument.because("give either `paths`, with at least one path, or `glob`.")
-                );
-            }
-        };
-        let located = paths
-            .iter()
-            .skip(input.offset)
-            .map(|path| (files.workspace.locate(path), path.len() + HEADING_BYTES));
-        let least_cost =
-            |(found, heading): &(Result<Location>, usize)| heading + need(found).min(SMALLEST_SHARE);
-        let (page, more) = fitting(located, MOST_FILES, call.room(), least_cost);
-
-        // Smallest first, so that what a small file leaves of its share goes to the larger ones.
-        let mut room = call.room().saturating_sub(page.iter().map(|(_, heading)| heading).sum());
-        let mut by_size: Vec<_> = page.into_iter().map(|(found, _)| found).enumerate().collect();
-        by_size.sort_by_key(|(_, found)| need(found));
-        let (count, mut items) = (by_size.len(), Vec::new());
-        for (done, (position, found)) in by_size.into_iter().enumerate() {
-            let share = room / (count - done);
-            let read = found.and_then(|found| {
-                FileText::read(&files.workspace, &found, &found.open()?, Span::WHOLE, share, call)
-            });
-            room = room.saturating_sub(read.as_ref().map_or(0, FileText::cost));
-            items.push((
-                position,
-                Item { error: read.as_ref().err().map(Failure::to_string), file: read.ok() },
-            ));
-        }
-        items.sort_by_key(|(position, _)| *position);
-        output.files = items.into_iter().map(|(_, item)| item).collect();
-
-        let next_page = more.then(|| match input.glob {
-            Some(_) => call.again_with(json!({"offset": input.offset + count})),
-            None => {
-                let logical =
-                    |path: &String| files.workspace.logical(path).unwrap_or_else(|| "..".to_owned());
-                NextCall::new(
-                    Self::NAME,
-                    json!({"paths": paths[input.offset + count..].iter().map(logical).collect::<Vec<_>>()}),
-                )
-            }
-        });
-        let first_cut = output.files.iter().find_map(|item| item.file.as_ref()?.next.clone());
-        Ok(Output { more, next: next_page.or(first_cut), ..output })
+            };
+        Ok(read_page(files, paths, input.offset, call, |done| {
+            // The caller's spelling may be a host path.
+            let logical = |path: &String| files.workspace.logical(path).unwrap_or_else(|| "..".to_owned());
+            NextCall::new(Self::NAME, json!({"paths": paths[done..].iter().map(logical).collect::<Vec<_>>()}))
+        }))
     }
+}
+
+fn read_matching(files: &Files, glob: &str, input: &Input, call: &Call) -> Result<Output> {
+    let query = NameQuery {
+        pattern: NamePattern::glob(glob)?,
+        folders: Some(false),
+        include_ignored: input.include_ignored,
+        wanted: input.offset.saturating_add(MOST_FILES + 1),
+    };
+    let found = files.search.names(&files.workspace.scopes(None)?, &query, call);
+    if found.is_incomplete {
+        return Err(Failure::stopped());
+    }
+    if let Some(skipped) = found.skipped {
+        return Ok(Output {
+            note: Some(format!("the glob matches no file; {}", skipped::describe(&skipped))),
+            next: (skipped.ignored > 0).then(|| call.again_with(json!({"include_ignored": true}))),
+            ..Output::default()
+        });
+    }
+    let paths: Vec<_> = found.matches.into_iter().map(|found| found.path).collect();
+    Ok(read_page(files, &paths, input.offset, call, |done| call.again_with(json!({"offset": done}))))
+}
+
+/// Reads as many of `paths` as fit, from `offset`. `next_page` is told where in `paths` to go on.
+fn read_page(
+    files: &Files,
+    paths: &[String],
+    offset: usize,
+    call: &Call,
+    next_page: impl FnOnce(usize) -> NextCall,
+) -> Output {
+    let mut failures = 0;
+    let located = paths.iter().skip(offset).map(|path| {
+        let found = files.workspace.locate(path).map_err(|failure| {
+            failures += 1;
+            if failures <= MOST_ADVISED { files.advised(failure, path, call) } else { failure }
+        });
+        let heading = found.as_ref().map_or_else(|failure| failure.message.len(), |_| path.len());
+        (found, heading + HEADING_BYTES)
+    });
+    let least_cost = |(found, heading): &(Result<Location>, usize)| heading + need(found).min(SMALLEST_SHARE);
+    let (page, more) = fitting(located, MOST_FILES, call.room(), least_cost);
+    let room = call.room().saturating_sub(page.iter().map(|(_, heading)| heading).sum());
+    let items = read_sharing(files, page.into_iter().map(|(found, _)| found), room, call);
+    let next = match more {
+        true => Some(next_page(offset + items.len())),
+        false => items.iter().find_map(|item| item.file.as_ref()?.next.clone()),
+    };
+    Output { files: items, more, note: None, next }
+}
+
+/// Reads the smallest first, so that what a small file leaves of its share of `room` goes to the larger ones.
+fn read_sharing(
+    files: &Files,
+    page: impl Iterator<Item = Result<Location>>,
+    mut room: usize,
+    call: &Call,
+) -> Vec<Item> {
+    let mut by_size: Vec<_> = page.enumerate().collect();
+    by_size.sort_by_key(|(_, found)| need(found));
+    let mut items: Vec<_> = by_size.iter().map(|_| Item::default()).collect();
+    for (done, (position, found)) in by_size.into_iter().enumerate() {
+        let share = room / (items.len() - done);
+        let read = found.and_then(|found| {
+            FileText::read(&files.workspace, &found, &found.open()?, Span::WHOLE, share, call)
+        });
+        room = room.saturating_sub(read.as_ref().map_or(0, FileText::cost));
+        items[position] = Item { error: read.as_ref().err().map(Failure::to_string), file: read.ok() };
+    }
+    items
 }
 
 /// Enough for the whole file once its lines are numbered, unless they are very short.

@@ -68,8 +68,9 @@ impl Tool for SearchFiles {
             include_ignored: input.include_ignored,
             wanted: input.offset.saturating_add(limit + 1),
         };
-        let scopes = files.workspace.scopes(input.path.as_deref())?;
+        let scopes = files.scopes(input.path.as_deref(), call)?;
         let found = files.search.names(&scopes, &query, call);
+        let is_past_the_end = (1..=input.offset).contains(&found.matches.len());
         let entries = found
             .matches
             .into_iter()
@@ -81,13 +82,11 @@ impl Tool for SearchFiles {
             _ => more.then(|| json!({"offset": input.offset + matches.len()})),
         };
         let next = changes.map(|changes| search_again(call, &scopes, changes));
-        Ok(Output {
-            matches,
-            more,
-            incomplete: found.is_incomplete,
-            note: found.skipped.as_ref().map(skipped::describe),
-            next,
-        })
+        let note = match &found.skipped {
+            Some(skipped) => Some(skipped::describe(skipped)),
+            None => is_past_the_end.then(|| skipped::PAST_THE_END.to_owned()),
+        };
+        Ok(Output { matches, more, incomplete: found.is_incomplete, note, next })
     }
 }
 

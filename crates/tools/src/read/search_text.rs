@@ -2,14 +2,17 @@ use std::fmt::Write;
 
 use paddock_core::{Result, counted};
 use paddock_engine::{Call, Effect, NextCall, Render, Rendered, Tool, Toolset};
-use paddock_search::{Detail, FileHits, PathGlob, Pattern, PatternOptions, TextQuery};
+use paddock_search::{Detail, FileHits, PathGlob, Pattern, PatternOptions, Skipped, TextQuery};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Files;
 use super::skipped::{self, search_again};
 use crate::page::fitting;
+
+/// Every hit before a page is found and held again for it.
+const LARGEST_OFFSET: usize = 100_000;
 
 pub struct SearchText;
 
@@ -34,7 +37,7 @@ pub struct Input {
     #[schemars(range(min = 1))]
     limit: Option<usize>,
     #[serde(default)]
-    #[schemars(range(max = 100_000))]
+    #[schemars(range(max = LARGEST_OFFSET))]
     offset: usize,
 }
 
@@ -108,25 +111,19 @@ impl Tool for SearchText {
                 Form::Count => Detail::Count,
             },
         };
-        let scopes = files.workspace.scopes(input.path.as_deref())?;
+        let scopes = files.scopes(input.path.as_deref(), call)?;
         let found = files.search.text(&scopes, &query, call);
         let mut output = Output { form, incomplete: found.is_incomplete, ..Output::default() };
         let shown = match form {
             Form::Lines => output.take_lines(found.files, &input, limit, call.room()),
             Form::Files | Form::Count => output.take_files(found.files, input.offset, limit, call.room()),
         };
-        output.notes.extend(found.skipped.as_ref().map(skipped::describe));
-        output.notes.extend(
-            (found.unreadable > 0)
-                .then(|| format!("{} could not be read", counted(found.unreadable, "file"))),
-        );
+        if found.unreadable > 0 {
+            output.notes.push(format!("{} could not be read", counted(found.unreadable, "file")));
+        }
         let changes = match found.skipped {
-            Some(_) if !input.regex && looks_like_regex(&input.pattern) => {
-                output.notes.push("the pattern was taken literally but looks like a regex".to_owned());
-                Some(json!({"regex": true}))
-            }
-            Some(skipped) if skipped.ignored > 0 => Some(json!({"include_ignored": true})),
-            _ => output.more.then(|| json!({"offset": input.offset + shown})),
+            Some(skipped) => output.explain_no_match(&input, &skipped),
+            None => output.next_page(input.offset, shown),
         };
         Ok(Output { next: changes.map(|changes| search_again(call, &scopes, changes)), ..output })
     }
@@ -144,6 +141,30 @@ fn looks_like_regex(pattern: &str) -> bool {
 }
 
 impl Output {
+    /// Returns the arguments to change for the search that is most worth trying next.
+    fn explain_no_match(&mut self, input: &Input, skipped: &Skipped) -> Option<Value> {
+        self.notes.push(skipped::describe(skipped));
+        if skipped.searched_files == 0 && input.glob.is_some() {
+            self.notes.push("the glob matches no file".to_owned());
+        } else if !input.regex && looks_like_regex(&input.pattern) {
+            self.notes.push("the pattern was taken literally but looks like a regex".to_owned());
+            return Some(json!({"regex": true}));
+        }
+        (skipped.ignored > 0).then(|| json!({"include_ignored": true}))
+    }
+
+    /// The arguments to change for the page after one of `shown` items.
+    fn next_page(&mut self, offset: usize, shown: usize) -> Option<Value> {
+        if shown == 0 {
+            self.notes.push(skipped::PAST_THE_END.to_owned());
+        } else if self.more && offset + shown > LARGEST_OFFSET {
+            self.notes.push("no page lies further on, so narrow it with path or glob".to_owned());
+        } else if self.more {
+            return Some(json!({"offset": offset + shown}));
+        }
+        None
+    }
+
     /// Returns how many files the page has.
     fn take_files(&mut self, found: Vec<FileHits>, offset: usize, limit: usize, room: usize) -> usize {
         let is_count = self.form == Form::Count;

@@ -8,6 +8,8 @@ use serde_json::Value;
 
 pub const INCOMPLETE: &str = "; incomplete: time ran out, so narrow it with path";
 
+pub const PAST_THE_END: &str = "offset is past the last match";
+
 pub fn describe(skipped: &Skipped) -> String {
     let passed_over = [
         (skipped.ignored, "ignored entry"),
@@ -23,9 +25,6 @@ pub fn describe(skipped: &Skipped) -> String {
     let mut text = format!("searched {}", counted(skipped.searched_files, "file"));
     if !parts.is_empty() {
         text += &format!(", skipped {}", parts.join(", "));
-    }
-    if skipped.ignored > 0 {
-        text += "; include_ignored searches ignored files too";
     }
     text
 }

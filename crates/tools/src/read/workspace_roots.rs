@@ -27,8 +27,7 @@ struct RootInfo {
 
 impl Tool for WorkspaceRoots {
     const NAME: &'static str = "workspace_roots";
-    const DESCRIPTION: &'static str =
-        "Lists the project folders served, with their ids and rights. Call it first.";
+    const DESCRIPTION: &'static str = "Lists the project folders served, with their ids and rights.";
     const TOOLSET: Toolset = Toolset::Read;
     const EFFECT: Effect = Effect::READS;
     type Needs = Files;

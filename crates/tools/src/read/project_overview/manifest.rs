@@ -44,43 +44,51 @@ const FIELDS: &[(&str, &[&str])] = &[
         "dev",
         &["devDependencies", "dev-dependencies", "dev_dependencies", "dependency-groups.dev", "require-dev"],
     ),
+    ("package manager", &["packageManager"]),
+    ("tools", &["tool"]),
 ];
 
 type Declared = Vec<(&'static str, Vec<String>)>;
 
-/// `: name web; scripts build, test`, or nothing if the file does not say or cannot be read.
+/// `: name web; scripts build, test`, or nothing if the file does not say.
 pub fn declarations(manifest: &Location, in_full: bool, control: &dyn Control) -> String {
     let format = Format::of_path(manifest.shown());
     let declared = match format {
         _ if manifest.stat().stamp.size > LARGEST as u64 => None,
-        Some(format) => of_data(manifest, format, control),
+        Some(format) => match parse(manifest, format, control) {
+            Some(document) => Some(of_data(&document)),
+            None => return ": cannot be parsed; query_data says why".to_owned(),
+        },
         None => of_lines(manifest, control),
     };
-    let wanted = declared
-        .into_iter()
-        .flatten()
-        .filter(|(label, items)| !items.is_empty() && (in_full || *label == "name"));
-    let parts: Vec<_> = wanted
-        .map(|(label, items)| {
-            let (total, short) = (
-                items.len(),
-                items.into_iter().map(|item| paddock_git::shortened(&item, 60).escape_debug().to_string()),
-            );
-            format!("{label} {}", some_of(short, total, 140).join(", "))
-        })
-        .collect();
+    let wanted = declared.into_iter().flatten().filter(|(label, _)| in_full || *label == "name");
+    let parts: Vec<_> =
+        wanted.filter_map(|(label, items)| Some(format!("{label} {}", listed(&items)?))).collect();
     if parts.is_empty() { String::new() } else { format!(": {}", parts.join("; ")) }
 }
 
-fn of_data(manifest: &Location, format: Format, control: &dyn Control) -> Option<Declared> {
-    let document = Document::parse(&whole_text::read(manifest).ok()?.0, format, control).ok()?;
+/// The first few, each short and on one line.
+fn listed(items: &[String]) -> Option<String> {
+    // After a semicolon, a Python requirement says where it applies.
+    let bare = items.iter().filter_map(|item| item.split(';').next()).map(str::trim);
+    let items: Vec<_> = bare.filter(|item| !item.is_empty()).collect();
+    let short =
+        items.iter().map(|item| path::escape(paddock_git::shortened(item, 60).as_bytes()).into_owned());
+    (!items.is_empty()).then(|| some_of(short, items.len(), 140).join(", "))
+}
+
+fn parse(manifest: &Location, format: Format, control: &dyn Control) -> Option<Document> {
+    Document::parse(&whole_text::read(manifest).ok()?.0, format, control).ok()
+}
+
+fn of_data(document: &Document) -> Declared {
     let at = |dotted: &&str| dotted.split('.').try_fold(document.root(), member);
     let field = |(label, places): &(&'static str, &[&str])| {
-        let value = places.iter().find_map(at)?;
+        let value = places.iter().filter_map(at).find(|value| value.kind() != Kind::Null)?;
         let is_inherited = member(value, "workspace").is_some_and(|flag| flag.text() == "true");
         (!is_inherited).then(|| (*label, names_in(value)))
     };
-    Some(FIELDS.iter().filter_map(field).collect())
+    FIELDS.iter().filter_map(field).collect()
 }
 
 fn member<'a>(value: Value<'a>, key: &str) -> Option<Value<'a>> {
@@ -89,7 +97,7 @@ fn member<'a>(value: Value<'a>, key: &str) -> Option<Value<'a>> {
 
 /// A scalar itself, a table's keys, or a list's items, by their `name` if they are tables.
 fn names_in(value: Value) -> Vec<String> {
-    if !matches!(value.kind(), Kind::Array | Kind::Object) {
+    if !value.kind().is_container() {
         return vec![value.text().to_owned()];
     }
     value
@@ -100,8 +108,9 @@ fn names_in(value: Value) -> Vec<String> {
 
 fn of_lines(manifest: &Location, control: &dyn Control) -> Option<Declared> {
     let text = read_excerpt(manifest, &manifest.open().ok()?, Span::WHOLE, LARGEST, control).ok()?.text;
-    let each =
-        |pick: fn(&str) -> Option<&str>| text.lines().filter_map(pick).map(str::to_owned).collect::<Vec<_>>();
+    let each = |pick: fn(&str) -> Option<&str>| {
+        text.split(['\n', '\r']).filter_map(pick).map(str::to_owned).collect::<Vec<_>>()
+    };
     Some(match path::name(manifest.path()) {
         b"go.mod" => vec![
             ("name", each(|line| line.strip_prefix("module "))),

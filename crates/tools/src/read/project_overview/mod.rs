@@ -2,13 +2,13 @@ mod census;
 mod manifest;
 mod map;
 mod names;
+mod readme;
 
 use std::fmt::Write;
 
 use paddock_core::{Code, Failure, Result, counted};
 use paddock_engine::{Call, Effect, Render, Rendered, Tool, Toolset};
 use paddock_workspace::Location;
-use paddock_workspace::text::{Span, read_excerpt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -61,7 +61,7 @@ impl Tool for ProjectOverview {
     type Output = Output;
 
     fn run(files: &Files, input: Input, call: &Call) -> Result<Output> {
-        let scopes = files.workspace.scopes(input.path.as_deref())?;
+        let scopes = files.scopes(input.path.as_deref(), call)?;
         let room = (call.room() / scopes.len()).min(LARGEST_BODY);
         Ok(Output {
             projects: scopes.iter().map(|scope| describe(files, scope, room, call)).collect::<Result<_>>()?,
@@ -103,7 +103,7 @@ fn describe(files: &Files, scope: &Location, room: usize, call: &Call) -> Result
         about: guides
             .iter()
             .find(|guide| guide.to_lowercase().contains("readme"))
-            .and_then(|readme| opening(files, readme, room / 12, call)),
+            .and_then(|path| readme::opening(&files.workspace.locate(path).ok()?, room / 12, call)),
         guides: some_of(guides.into_iter(), census.guides.count, room / 16),
         manifests: some_of(declared, census.manifests.count, room * 2 / 5),
         entry_points: some_of(
@@ -129,26 +129,6 @@ fn some_of(items: impl Iterator<Item = String>, total: usize, room: usize) -> Ve
         page.push(format!("and {} more", total - page.len()));
     }
     page
-}
-
-/// The first prose of a README, less badges, markup and rules.
-fn opening(files: &Files, path: &str, room: usize, call: &Call) -> Option<String> {
-    let found = files.workspace.locate(path).ok()?;
-    let text = read_excerpt(&found, &found.open().ok()?, Span::WHOLE, 8 << 10, call).ok()?.text;
-    let is_prose = |line: &&str| {
-        !line.starts_with(['<', '[', '!', '|', '`', ':'])
-            && !line.starts_with("..")
-            && !line.contains("=\"")
-            && line.contains(char::is_alphabetic)
-    };
-    let words = text
-        .lines()
-        .map(str::trim)
-        .filter(is_prose)
-        .flat_map(|line| line.trim_start_matches('#').split_whitespace());
-    let (words, is_cut) =
-        fitting(words.filter(|word| word.len() < room), usize::MAX, room, |word| word.len() + 1);
-    (!words.is_empty()).then(|| words.join(" ") + if is_cut { " …" } else { "" })
 }
 
 impl Project {

@@ -65,6 +65,9 @@ pub fn holds_others_work(folder: &[u8]) -> bool {
         b"node_modules"
             | b"vendor"
             | b"third_party"
+            | b"third-party"
+            | b"_vendor"
+            | b"dist"
             | b"site-packages"
             | b"fixtures"
             | b"testdata"
@@ -127,12 +130,13 @@ pub fn role(path: &[u8], name: &[u8], stem: &[u8], is_source: bool) -> Option<Ro
         {
             Some(Role::Test)
         }
-        _ if name.ends_with(b".h") || name.ends_with(b"css") => None,
+        _ if [".h", ".d.ts", "css"].iter().any(|end| name.ends_with_str(end)) => None,
         _ => match stem {
             b"main" | b"Main" | b"__main__" | b"Program" | b"wsgi" | b"asgi" => Some(Role::EntryPoint),
             b"index" | b"lib" | b"app" | b"App" | b"server" | b"cli" if is_at_top || folder() == b"src" => {
                 Some(Role::EntryPoint)
             }
+            b"__init__" if path::parent(path::parent(path)) == b"src/" => Some(Role::EntryPoint),
             _ => {
                 (name == b"manage.py" || folder() == b"bin" || stem == folder() && path.starts_with(b"cmd/"))
                     .then_some(Role::EntryPoint)

@@ -1,0 +1,70 @@
+//! Finds a caller's path, and for one that does not exist says what was probably meant.
+//!
+//! The workspace knows near names in the same folder. The file table also knows the same name in other folders,
+//! which is what a path from an import or a stack trace needs.
+
+use paddock_core::{Code, Failure, Result, first_few};
+use paddock_engine::Call;
+use paddock_search::{NamePattern, NameQuery};
+use paddock_workspace::{Kind, Location, Standing};
+
+use super::Files;
+
+const MOST_CONSIDERED: usize = 1000;
+const MOST_SUGGESTED: usize = 3;
+
+impl Files {
+    pub(super) fn locate(&self, asked: &str, call: &Call) -> Result<Location> {
+        self.workspace.locate(asked).map_err(|failure| self.advised(failure, asked, call))
+    }
+
+    pub(super) fn scopes(&self, asked: Option<&str>, call: &Call) -> Result<Vec<Location>> {
+        self.workspace.scopes(asked).map_err(|failure| self.advised(failure, asked.unwrap_or(""), call))
+    }
+
+    /// Adds to a `not_found` for `asked`. Any other failure stays as it is.
+    pub(super) fn advised(&self, failure: Failure, asked: &str, call: &Call) -> Failure {
+        if failure.code != Code::NotFound {
+            return failure;
+        }
+        let advice = if asked.contains('*') {
+            "A path takes no wildcards: give them as `glob` to search_text or read_files, or to search_files."
+                .to_owned()
+        } else {
+            let mut namesakes = self.namesakes(asked, call).unwrap_or_default();
+            namesakes.retain(|path| !failure.message.split([' ', ',', '?']).any(|word| word == path));
+            if namesakes.is_empty() {
+                return failure;
+            }
+            format!("That name is at {}.", first_few(&namesakes, MOST_SUGGESTED))
+        };
+        let cause = failure.message.trim_end_matches(" Find it with search_files.");
+        Code::NotFound.because(format!("{cause} {advice}"))
+    }
+
+    /// The served paths whose ends have the most components in common with `asked`.
+    fn namesakes(&self, asked: &str, call: &Call) -> Option<Vec<String>> {
+        let name = components_from_the_end(asked).next()?;
+        let literal = ["[", "{", "}", "?", "!"]
+            .iter()
+            .fold(name.to_owned(), |name, special| name.replace(special, &format!("\\{special}")));
+        let query = NameQuery {
+            pattern: NamePattern::glob(&literal).ok()?,
+            folders: None,
+            include_ignored: false,
+            wanted: MOST_CONSIDERED,
+        };
+        let mut found = self.search.names(&self.workspace.scopes(None).ok()?, &query, call).matches;
+        found.retain(|found| found.standing == Standing::Served && found.kind != Kind::Link);
+        let in_common = |path: &str| {
+            let pairs = components_from_the_end(path).zip(components_from_the_end(asked));
+            pairs.take_while(|(its, wanted)| its == wanted).count()
+        };
+        let most = found.iter().map(|found| in_common(&found.path)).max()?;
+        Some(found.into_iter().map(|found| found.path).filter(|path| in_common(path) == most).collect())
+    }
+}
+
+fn components_from_the_end(path: &str) -> impl Iterator<Item = &str> {
+    path.rsplit(['/', '\\']).filter(|component| !component.is_empty())
+}
