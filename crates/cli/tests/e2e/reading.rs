@@ -2,6 +2,7 @@
 
 use std::io::{Seek, SeekFrom, Write};
 
+use paddock_workspace::Stamp;
 use serde_json::json;
 
 use crate::support::{Answer, Client, Project, fake_token, utf16};
@@ -43,6 +44,24 @@ fn versions_follow_content_and_differ_between_installations() {
 }
 
 #[test]
+fn a_large_file_rewritten_with_its_size_and_time_kept_is_described_afresh() {
+    let project = Project::with(&[("a", &"one\n".repeat(100_000))]);
+    let mut client = project.serve(&[]);
+    let mut tail = || client.ok("read_file", json!({"path": "a", "start_line": -1})).summary().to_owned();
+    // Only a settled file's facts are kept.
+    std::thread::sleep(Stamp::SETTLING_TIME);
+    let before = tail();
+    assert_eq!(tail(), before);
+    let mut file = std::fs::File::options().write(true).open(project.path("a")).unwrap();
+    let modified = file.metadata().and_then(|facts| facts.modified()).unwrap();
+    file.write_all(b"o\ne").and_then(|()| file.set_modified(modified)).unwrap();
+    std::thread::sleep(Stamp::SETTLING_TIME);
+    let after = tail();
+    assert!(after.starts_with("a lines 100001-100001 of 100001"), "{after}");
+    assert_ne!(after.rsplit(' ').next(), before.rsplit(' ').next());
+}
+
+#[test]
 fn ranges_count_from_either_end() {
     let project = Project::with(&[("a", "1\n2\n3\n4\n5\n")]);
     let mut client = project.serve(&[]);
@@ -62,7 +81,12 @@ fn ranges_count_from_either_end() {
             .contains("has 5 lines")
     );
     client.fails("invalid_argument", "read_file", json!({"path": "a", "start_line": 0}));
-    client.fails("invalid_argument", "read_file", json!({"path": "a", "start_line": 3, "end_line": 2}));
+    for (start_line, end_line, cause) in
+        [(3, 2, "not a count"), (1, -9, "end_line -9 is before"), (9, -1, "has 5 lines")]
+    {
+        let range = json!({"path": "a", "start_line": start_line, "end_line": end_line});
+        assert!(client.fails("invalid_argument", "read_file", range).contains(cause));
+    }
 }
 
 #[test]
@@ -187,6 +211,7 @@ fn images_return_as_images_and_other_binaries_are_refused() {
     );
     client.ok("read_file", json!({"path": "fake.gif"})).assert_has("1\tGIF89a");
     client.fails("binary_file", "read_file", json!({"path": "a.bin"}));
+    client.ok("read_files", json!({"paths": ["a.png"]})).assert_has("read_file shows it");
     client.ok("search_text", json!({"pattern": "needle"})).assert_has("0 matching lines");
 }
 

@@ -5,11 +5,13 @@ use std::fmt::Write;
 use memchr::memchr_iter;
 use paddock_core::{Result, byte_size};
 use paddock_engine::{Call, NextCall};
-use paddock_workspace::text::{Encoding, LARGEST_SURVEYED, LineEnds, Span, read_excerpt};
-use paddock_workspace::{Location, OpenFile, Workspace};
+use paddock_workspace::text::{Encoding, LineEnds, Span};
+use paddock_workspace::{Location, OpenFile};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
+
+use super::Files;
 
 #[derive(Default, JsonSchema, Serialize)]
 pub struct FileText {
@@ -35,18 +37,14 @@ impl FileText {
     }
 
     pub fn read(
-        workspace: &Workspace,
+        files: &Files,
         location: &Location,
         file: &OpenFile,
         span: Span,
         room: usize,
         call: &Call,
     ) -> Result<Self> {
-        let size = file.stamp().size;
-        // Before the text: if the file changes in between, an edit against this version is refused.
-        let version = (size <= LARGEST_SURVEYED).then(|| file.version(workspace.version_key())).transpose();
-        let version = version.map_err(|error| location.failure(&error))?;
-        let excerpt = read_excerpt(location, file, span, room, call)?;
+        let (excerpt, version) = files.pages.read(location, file, span, room, call)?;
         let has_stray_bytes =
             excerpt.survey.map_or_else(|| excerpt.text.contains('\u{fffd}'), |survey| survey.has_stray_bytes);
         let notes = [
@@ -73,7 +71,7 @@ impl FileText {
             notes: notes.into_iter().flatten().collect(),
             text: excerpt.text,
             next,
-            ..Self::without_text(location.shown(), size)
+            ..Self::without_text(location.shown(), file.stamp().size)
         })
     }
 

@@ -72,7 +72,7 @@ impl Tool for ReadFile {
         let location = files.locate(&input.path, call)?;
         let file = location.open()?;
         match FileText::read(
-            &files.workspace,
+            files,
             &location,
             &file,
             Span { start, end_line: input.end_line },
@@ -97,7 +97,7 @@ fn read_symbol(files: &Files, location: &Location, symbol: &str, call: &Call) ->
     let start = Position { line: chosen.preamble_line as i64, column: 1 };
     let span = Span { start, end_line: Some(chosen.end_line as i64) };
     Ok(Output {
-        file: FileText::read(&files.workspace, location, &file, span, call.room(), call)?,
+        file: FileText::read(files, location, &file, span, call.room(), call)?,
         also_defined_at: (!others.is_empty()).then(|| others.iter().map(|other| other.start_line).collect()),
         ..Output::default()
     })

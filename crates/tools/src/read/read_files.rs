@@ -141,13 +141,23 @@ fn read_sharing(
     let mut items: Vec<_> = by_size.iter().map(|_| Item::default()).collect();
     for (done, (position, found)) in by_size.into_iter().enumerate() {
         let share = room / (items.len() - done);
-        let read = found.and_then(|found| {
-            FileText::read(&files.workspace, &found, &found.open()?, Span::WHOLE, share, call)
-        });
+        let read = found.and_then(|found| read_one(files, &found, share, call));
         room = room.saturating_sub(read.as_ref().map_or(0, FileText::cost));
         items[position] = Item { error: read.as_ref().err().map(Failure::to_string), file: read.ok() };
     }
     items
+}
+
+fn read_one(files: &Files, location: &Location, share: usize, call: &Call) -> Result<FileText> {
+    let file = location.open()?;
+    FileText::read(files, location, &file, Span::WHOLE, share, call).map_err(|failure| {
+        match failure.code == Code::BinaryFile && matches!(file.image_type(), Ok(Some(_))) {
+            true => {
+                Code::BinaryFile.because(format!("{} is an image. read_file shows it.", location.shown()))
+            }
+            false => failure,
+        }
+    })
 }
 
 /// Enough for the whole file once its lines are numbered, unless they are very short.

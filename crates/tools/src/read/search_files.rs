@@ -1,5 +1,5 @@
 use paddock_core::{Result, counted};
-use paddock_engine::{Call, Effect, NextCall, Render, Rendered, Tool, Toolset};
+use paddock_engine::{Call, Effect, Load, NextCall, Render, Rendered, Tool, Toolset};
 use paddock_search::{NamePattern, NameQuery};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -52,6 +52,7 @@ impl Tool for SearchFiles {
         "Finds files and folders by a part of their path, or by a glob such as src/**/*.ts.";
     const TOOLSET: Toolset = Toolset::Read;
     const EFFECT: Effect = Effect::READS;
+    const LOAD: Load = Load::Heavy;
     type Needs = Files;
     type Input = Input;
     type Output = Output;

@@ -1,7 +1,7 @@
 use std::fmt::Write;
 
 use paddock_core::{Result, counted};
-use paddock_engine::{Call, Effect, NextCall, Render, Rendered, Tool, Toolset};
+use paddock_engine::{Call, Effect, Load, NextCall, Render, Rendered, Tool, Toolset};
 use paddock_search::{Detail, FileHits, PathGlob, Pattern, PatternOptions, Skipped, TextQuery};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -84,6 +84,7 @@ impl Tool for SearchText {
     const DESCRIPTION: &'static str = "Finds lines in files by literal text, or by regex (Rust syntax). Indexed and always current: prefer it to reading.";
     const TOOLSET: Toolset = Toolset::Read;
     const EFFECT: Effect = Effect::READS;
+    const LOAD: Load = Load::Heavy;
     type Needs = Files;
     type Input = Input;
     type Output = Output;

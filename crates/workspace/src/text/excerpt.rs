@@ -51,6 +51,18 @@ pub fn read_excerpt(
     budget: usize,
     control: &dyn Control,
 ) -> Result<Excerpt> {
+    read_surveyed(location, file, None, span, budget, control)
+}
+
+/// `survey` spares a pass over the file where it is known.
+pub(super) fn read_surveyed(
+    location: &Location,
+    file: &OpenFile,
+    mut survey: Option<Survey>,
+    span: Span,
+    budget: usize,
+    control: &dyn Control,
+) -> Result<Excerpt> {
     let failure = |error: io::Error| location.failure(&error);
     let mut buffer = Vec::new();
     let size = file.stamp().size;
@@ -59,16 +71,15 @@ pub fn read_excerpt(
     let can_seek_tail = encoding.is_utf8() && span.end_line.is_none_or(|end| end < 0);
     let needs_total =
         if span.start.line < 0 { !can_seek_tail } else { span.end_line.is_some_and(|end| end < 0) };
-    let survey = match size <= LARGEST_SURVEYED || needs_total {
-        true => Some(Survey::take(&mut reader, control).map_err(failure)?.ok_or_else(Failure::stopped)?),
-        false => None,
-    };
+    if survey.is_none() && (size <= LARGEST_SURVEYED || needs_total) {
+        survey = Some(Survey::take(&mut reader, control).map_err(failure)?.ok_or_else(Failure::stopped)?);
+        reader = reader.rewound().map_err(failure)?.ok_or_else(|| binary(location))?;
+    }
     let from_start = |line: i64| match survey {
         Some(survey) if line < 0 => survey.lines as i64 + 1 + line,
         _ => line,
     };
     let mut start = Position { line: from_start(span.start.line), ..span.start };
-    let mut reader = reader.rewound().map_err(failure)?.ok_or_else(|| binary(location))?;
     let mut line = 1;
     if survey.is_some() || span.start.line > 0 {
         start.line = start.line.max(1);
@@ -78,10 +89,14 @@ pub fn read_excerpt(
         (line, start.line) = (-(lines as i64), -(lines as i64));
     }
     let end_line = span.end_line.map_or(i64::MAX, from_start);
-    if end_line < start.line && size > 0 {
-        let message =
-            format!("end_line {end_line} is before start_line {}. Swap them, or omit end_line.", start.line);
-        return Err(Code::InvalidArgument.because(message));
+    if let Some(survey) = survey.filter(|survey| start.line > survey.lines.max(1) as i64) {
+        return Err(past_the_end(location, survey.lines));
+    }
+    if let Some(asked_end) = span.end_line.filter(|_| end_line < start.line && size > 0) {
+        return Err(Code::InvalidArgument.because(format!(
+            "end_line {asked_end} is before start_line {}. It is the last line to read, not a count.",
+            span.start.line
+        )));
     }
     let mut pager = Pager {
         excerpt: Excerpt {
@@ -106,14 +121,17 @@ pub fn read_excerpt(
         }
     }
     if pager.excerpt.line_count == 0 && start.line > 1 {
-        let lines = counted(survey.map_or(pager.at.line as u64 - 1, |survey| survey.lines), "line");
-        let message = format!(
-            "{} has {lines}. Give a smaller start_line, or a negative one for its end.",
-            location.shown()
-        );
-        return Err(Code::InvalidArgument.because(message));
+        return Err(past_the_end(location, pager.at.line as u64 - 1));
     }
     Ok(pager.excerpt)
+}
+
+fn past_the_end(location: &Location, lines: u64) -> Failure {
+    Code::InvalidArgument.because(format!(
+        "{} has {}. Give a smaller start_line, or a negative one for its end.",
+        location.shown(),
+        counted(lines, "line")
+    ))
 }
 
 fn binary(location: &Location) -> Failure {
@@ -158,7 +176,8 @@ impl Pager {
     fn take(&mut self, window: &Window) -> bool {
         let Some(mut from) = self.skip_to_start(window) else { return true };
         // A line is never shorter than its line end, so no more source than this can fit.
-        let screened_to = window.body.end.min(from + self.room + 4);
+        let fitting = &window.text[from..window.body.end.min(from + self.room + 4)];
+        let screened_to = from + self.length_in_span(fitting);
         let secrets = window.secrets(from..screened_to, self.syntax);
         // Most text is valid and holds no secret, and so is checked once rather than line by line.
         let plain = str::from_utf8(&window.text[from..screened_to]).ok().filter(|_| secrets.is_empty());
@@ -206,6 +225,15 @@ impl Pager {
             self.at = Position { line: self.at.line + 1, column: 1 };
         }
         self.at.line <= self.end_line
+    }
+
+    /// How much of `text`, which begins at the next byte to look at, lies before the span's end.
+    fn length_in_span(&self, text: &[u8]) -> usize {
+        let later_lines = usize::try_from(self.end_line.saturating_sub(self.at.line)).ok();
+        let last_newline = later_lines
+            .filter(|lines| *lines < text.len())
+            .and_then(|lines| memchr::memchr_iter(b'\n', text).nth(lines));
+        last_newline.map_or(text.len(), |newline| newline + 1)
     }
 
     /// Where in the window the span begins or goes on.

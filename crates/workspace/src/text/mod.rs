@@ -4,12 +4,14 @@
 //! It is decoded, lossily, when a piece of it is redacted for display. A column counts characters from 1.
 
 mod excerpt;
+mod pages;
 mod reader;
 mod survey;
 
 use bstr::ByteSlice;
 
 pub use self::excerpt::{Excerpt, Position, Span, read_excerpt};
+pub use self::pages::Pages;
 pub use self::reader::{Encoding, TextReader, Window};
 pub use self::survey::{LARGEST_SURVEYED, LineEnds, Survey, holds_secret};
 

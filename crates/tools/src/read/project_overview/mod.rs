@@ -7,7 +7,7 @@ mod readme;
 use std::fmt::Write;
 
 use paddock_core::{Code, Failure, Result, counted};
-use paddock_engine::{Call, Effect, Render, Rendered, Tool, Toolset};
+use paddock_engine::{Call, Effect, Load, Render, Rendered, Tool, Toolset};
 use paddock_workspace::Location;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -56,6 +56,7 @@ impl Tool for ProjectOverview {
     const DESCRIPTION: &'static str = "Start here in an unfamiliar project: its languages, manifests, entry points, tests, layout and guides.";
     const TOOLSET: Toolset = Toolset::Read;
     const EFFECT: Effect = Effect::READS;
+    const LOAD: Load = Load::Heavy;
     type Needs = Files;
     type Input = Input;
     type Output = Output;
