@@ -13,6 +13,10 @@ pub enum StoreError {
     Unavailable(String),
     #[error("the store has format {0}, which this Paddock cannot read. Upgrade Paddock")]
     OtherFormat(i64),
+    #[error(
+        "the store drops keys when it is full, which would lose data. Give it maxmemory-policy noeviction"
+    )]
+    Evicts,
     #[error("the store holds a damaged record in `{0}`")]
     Damaged(&'static str),
 }

@@ -111,6 +111,8 @@ impl Embedded {
 fn open(path: &Path) -> rusqlite::Result<(Connection, i64)> {
     let connection = Connection::open(path)?;
     connection.busy_timeout(PATIENCE)?;
+    // Without this, a sync on macOS stops at the drive's cache. It means nothing elsewhere.
+    connection.pragma_update(None, "fullfsync", true)?;
     let version = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     if version != 0 {
         return Ok((connection, version));

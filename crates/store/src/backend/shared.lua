@@ -1,6 +1,9 @@
 -- The operations of the shared store. Expiry goes by the store's clock, so replicas agree on it.
 -- A table is three keys: a hash of values, a sorted set of expiry times, and the sum of the entries' sizes.
 
+-- luacheck: std lua51, read globals redis KEYS ARGV
+---@diagnostic disable: undefined-global
+
 ---@type string, string, string
 local values, expiries, size = KEYS[1], KEYS[2], KEYS[3]
 ---@type string, string

@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use redis::{Client, Connection, FromRedisValue, RedisError, RedisResult, Script, ScriptInvocation};
+use redis::{
+    Client, Connection, FromRedisValue, InfoDict, RedisError, RedisResult, Script, ScriptInvocation,
+};
 
 use super::{Backend, Change, Count, FORMAT_VERSION, Listed, Written, duration, milliseconds};
 use crate::StoreError;
@@ -101,7 +103,10 @@ impl Shared {
             Ok((redis::cmd("GET").arg("paddock:format").query(&mut connection)?, connection))
         };
         match open().map_err(|error| self.trouble(&error))? {
-            (FORMAT_VERSION, connection) => Ok(connection),
+            (FORMAT_VERSION, mut connection) => match may_evict_any_key(&mut connection) {
+                true => Err(StoreError::Evicts),
+                false => Ok(connection),
+            },
             (other, _) => Err(StoreError::OtherFormat(other)),
         }
     }
@@ -115,6 +120,15 @@ impl Shared {
             _ => cause,
         })
     }
+}
+
+/// Eviction would drop a table's values or its expiry times without a word, and the latter would make its tokens
+/// last for ever. An account that may not ask is taken on trust.
+fn may_evict_any_key(connection: &mut Connection) -> bool {
+    redis::cmd("INFO").arg("memory").query(connection).is_ok_and(|memory: InfoDict| {
+        memory.get("maxmemory").is_some_and(|bytes: u64| bytes > 0)
+            && memory.get("maxmemory_policy").is_some_and(|policy: String| policy.starts_with("allkeys"))
+    })
 }
 
 impl Backend for Shared {

@@ -2,7 +2,7 @@ use std::net::TcpListener;
 use std::path::Path;
 
 use paddock_core::Code;
-use paddock_store::{Store, StoreError};
+use paddock_store::{Store, StoreError, every_installation_key, installation_key};
 
 use crate::valkey::{PASSWORD, Valkey, eventually};
 
@@ -52,4 +52,31 @@ fn a_wrong_password_and_a_newer_format_are_refused() {
     let mut connection = redis::Client::open(valkey.url()).unwrap().get_connection().unwrap();
     redis::cmd("SET").arg("paddock:format").arg(2).exec(&mut connection).unwrap();
     assert!(matches!(valkey.store().check(), Err(StoreError::OtherFormat(2))));
+}
+
+#[test]
+fn a_store_that_would_evict_its_tables_is_refused() {
+    let Some(valkey) = Valkey::if_named() else { return };
+    let mut connection = redis::Client::open(valkey.url()).unwrap().get_connection().unwrap();
+    for (bytes, policy, is_refused) in
+        [("0", "allkeys-lru", false), ("1gb", "volatile-lru", false), ("1gb", "allkeys-lru", true)]
+    {
+        let settings = ["SET", "maxmemory", bytes, "maxmemory-policy", policy];
+        redis::cmd("CONFIG").arg(&settings).exec(&mut connection).unwrap();
+        assert_eq!(matches!(valkey.store().check(), Err(StoreError::Evicts)), is_refused, "{policy}");
+    }
+}
+
+#[test]
+fn a_folder_keeps_each_key_that_a_store_has_replaced() {
+    let replica = tempfile::tempdir().unwrap();
+    let mut keys = vec![installation_key(replica.path()).unwrap()];
+    for _ in 0..2 {
+        let (Some(valkey), first) = (Valkey::if_named(), tempfile::tempdir().unwrap()) else { return };
+        let replaced =
+            [&first, &replica].map(|folder| valkey.store().share_installation_key(folder.path()).unwrap());
+        assert_eq!(replaced, [false, true]);
+        keys.push(installation_key(first.path()).unwrap());
+    }
+    assert_eq!(every_installation_key(replica.path()), [keys[2], keys[0], keys[1]]);
 }
