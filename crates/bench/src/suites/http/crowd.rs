@@ -21,6 +21,7 @@ const LAST_LINE: &str = "the end\n";
 /// A crowd lasts a minute with the usual nine rounds.
 const ROUND: Duration = Duration::from_millis(6667);
 const SHORT_RUN: Duration = Duration::from_secs(3);
+const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 pub fn run(bench: &Bench) -> Result<()> {
     let home = paddock::home(bench, &bench.corpus);
@@ -44,7 +45,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     let (served, mut rows) = (serve("1000000", "2048")?, Vec::new());
     for clients in [50, 1000] {
         (0..EDITED_FILES).try_for_each(|file| fs::write(notes.join(format!("{file}.txt")), LAST_LINE))?;
-        let (row, acknowledged) = mixed(bench, &served, &ada, clients)?;
+        let (of_crowd, acknowledged) = mixed(bench, &served, &ada, clients)?;
         let written = (0..EDITED_FILES).map(|file| fs::read_to_string(notes.join(format!("{file}.txt"))));
         let written = written.collect::<Result<String, _>>()?;
         let lines: Vec<_> = written.lines().filter(|line| *line != LAST_LINE.trim_end()).collect();
@@ -56,11 +57,12 @@ pub fn run(bench: &Bench) -> Result<()> {
             acknowledged.len(),
             lines.len()
         );
-        rows.push(row);
+        rows.extend(of_crowd);
     }
-    println!("## Reads, searches and edits (7:2:1), with no error and no lost edit\n");
+    let seconds = (ROUND * bench.options.rounds as u32).as_secs();
+    println!("## Reads, searches and edits (7:2:1) for {seconds} s, with no lost edit\n");
     let memory = "Memory after each quarter";
-    print_table(&["Clients", "Seconds", "Calls", "Edits", "Median", "p99", memory], rows.into_iter());
+    print_table(&["Clients", "Tool", "Served", "Refused as busy", "Median", "p99", memory], rows.into_iter());
     fairness(&served, &ada, &bob)?;
     drop(served);
 
@@ -80,39 +82,54 @@ fn mixed(
     served: &Served,
     token: &str,
     clients: usize,
-) -> Result<(Vec<String>, HashSet<String>)> {
+) -> Result<(Vec<Vec<String>>, HashSet<String>)> {
     let (patterns, mut random) = (queries::a_few_listed(bench), bench.random());
     let paths = (0..200).map(|_| Ok(format!("code/{}", bench.corpus.draw_text(&mut random)?.0)));
     let paths: Vec<_> = paths.collect::<Result<_>>()?;
     let (length, began) = (ROUND * bench.options.rounds as u32, Instant::now());
     let client = |client: usize| {
         let (mut caller, mut random) = (served.connect(token)?, fastrand::Rng::with_seed(client as u64));
-        let (mut times, mut edits) = (Vec::new(), Vec::new());
+        let (mut calls, mut edits) = (Vec::new(), Vec::new());
         while began.elapsed() < length {
+            let line = format!("edit {} of client {client}", edits.len());
             let (tool, arguments) = match random.u8(..10) {
                 0 => {
-                    edits.push(format!("edit {} of client {client}", edits.len()));
                     let path = format!("notes/{}.txt", random.usize(..EDITED_FILES));
-                    let new = format!("{}\n{LAST_LINE}", edits[edits.len() - 1]);
+                    let new = format!("{line}\n{LAST_LINE}");
                     ("edit_files", json!({"edits": [{"path": path, "old_text": LAST_LINE, "new_text": new}]}))
                 }
                 1 | 2 => ("search_text", json!({"pattern": patterns[random.usize(..patterns.len())]})),
                 _ => ("read_file", json!({"path": paths[random.usize(..paths.len())]})),
             };
-            times.push(timed(|| caller.call(tool, &arguments))?.0);
+            let (seconds, text) = timed(|| caller.call_unless_busy(tool, &arguments))?;
+            calls.push((tool, seconds, text.is_some()));
+            match text {
+                Some(_) if tool == "edit_files" => edits.push(line),
+                Some(_) => {}
+                None => thread::sleep(RETRY_AFTER),
+            }
         }
-        Ok((times, edits))
+        Ok((calls, edits))
     };
     let sample = |quarter| {
         thread::sleep((length * quarter / 4).saturating_sub(began.elapsed()));
         megabytes(anonymous_memory(served.process_id()).unwrap_or_default())
     };
     let (results, memory) = together(clients, client, || [1, 2, 3, 4].map(sample).join(", "))?;
-    let (times, edits): (Vec<_>, Vec<_>) = results.into_iter().unzip();
-    let (times, edits) = (times.concat(), edits.concat());
-    let counts =
-        [clients, length.as_secs() as usize, times.len(), edits.len()].map(|count| count.to_string());
-    Ok(([&counts[..], &percentiles(times), &[memory]].concat(), edits.into_iter().collect()))
+    let (calls, edits): (Vec<_>, Vec<_>) = results.into_iter().unzip();
+    let calls = calls.concat();
+    let row = |name: &str| {
+        let calls = calls.iter().filter(|(tool, ..)| name == *tool || name == "all");
+        let (served, refused): (Vec<&(_, _, _)>, Vec<_>) = calls.partition(|(.., is_served)| *is_served);
+        let counts =
+            [clients.to_string(), name.to_owned(), served.len().to_string(), refused.len().to_string()];
+        let memory = if name == "all" { memory.clone() } else { String::new() };
+        [&counts[..], &percentiles(served.iter().map(|call| call.1).collect()), &[memory]].concat()
+    };
+    Ok((
+        ["all", "read_file", "search_text", "edit_files"].map(row).into(),
+        edits.concat().into_iter().collect(),
+    ))
 }
 
 fn fairness(served: &Served, searcher: &str, reader: &str) -> Result<()> {
@@ -160,7 +177,7 @@ fn overload(limit: &str, served: &Served, token: &str, refusal: u16) -> Result<V
     let calls = together(50, client, || ())?.0.concat();
     let refused: Vec<_> = calls.iter().filter(|(status, _)| *status == refusal).map(|call| call.1).collect();
     ensure!(!refused.is_empty(), "{limit} refused nothing");
-    thread::sleep(Duration::from_secs(1));
+    thread::sleep(RETRY_AFTER);
     let after = timed(|| served.connect(token)?.call("read_file", &arguments))?.0;
     let counts = [limit.to_owned(), (calls.len() - refused.len()).to_string(), refused.len().to_string()];
     Ok([&counts[..], &percentiles(refused), &[time(after)]].concat())

@@ -130,11 +130,18 @@ impl Caller<'_> {
 
     /// A call that must succeed. Gives its text.
     pub fn call(&mut self, tool: &str, arguments: &Value) -> Result<String> {
+        self.call_unless_busy(tool, arguments)?.with_context(|| format!("{tool}: the server is busy"))
+    }
+
+    pub fn call_unless_busy(&mut self, tool: &str, arguments: &Value) -> Result<Option<String>> {
         let (status, body) = self.send(tool, arguments)?;
+        if status == 503 {
+            return Ok(None);
+        }
         let reply = body.lines().find_map(|line| line.strip_prefix("data: ")).unwrap_or(&body);
         let result = &serde_json::from_str::<Value>(reply)?["result"];
         ensure!(status == 200 && result["isError"] != true, "{tool}: {status} {body}");
-        Ok(result["content"][0]["text"].as_str().with_context(|| format!("{tool}: {body}"))?.to_owned())
+        Ok(Some(result["content"][0]["text"].as_str().with_context(|| format!("{tool}: {body}"))?.to_owned()))
     }
 
     fn line(&mut self) -> Result<String> {
