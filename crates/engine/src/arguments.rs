@@ -1,5 +1,6 @@
 //! Checks a value against one of our own schemas, and words what is wrong so that a model can mend it.
 
+use paddock_core::first_few;
 use serde_json::{Map, Value};
 
 /// Makes `value` fit `schema`. Spellings that lose nothing, and that real clients send, are converted: `"12"`
@@ -62,26 +63,22 @@ fn conform_members(
         outer if outer.is_empty() => key.to_owned(),
         outer => format!("{outer}.{key}"),
     };
-    for (key, value) in members.iter_mut() {
-        match (&schema["properties"][key], &schema["additionalProperties"]) {
-            (Value::Null, Value::Bool(false)) => {
-                let valid: Vec<_> = schema["properties"]
-                    .as_object()
-                    .into_iter()
-                    .flat_map(Map::keys)
-                    .map(String::as_str)
-                    .collect();
-                let advice = if valid.is_empty() {
-                    "This tool takes none".to_owned()
-                } else {
-                    format!("Use only: {}", valid.join(", "))
-                };
-                let key = key[..key.floor_char_boundary(60)].escape_debug().to_string();
-                return Err(format!("`{}` is not a parameter. {advice}.", name(&key)));
-            }
-            _ if value.is_null() => {}
-            (Value::Null, schema) | (schema, _) => conform(value, schema, &|| name(key))?,
-        }
+    let (properties, others) = (&schema["properties"], &schema["additionalProperties"]);
+    let unknown = members.keys().filter(|key| *others == false && properties[key].is_null());
+    let quoted = |key: &String| format!("`{}`", name(&key[..key.floor_char_boundary(60)]).escape_debug());
+    let unknown: Vec<_> = unknown.map(quoted).collect();
+    if !unknown.is_empty() {
+        let valid: Vec<_> =
+            properties.as_object().into_iter().flat_map(Map::keys).map(String::as_str).collect();
+        let advice = match valid.is_empty() {
+            true => "This tool takes none".to_owned(),
+            false => format!("Use only: {}", valid.join(", ")),
+        };
+        let fault = if unknown.len() == 1 { "is not a parameter" } else { "are not parameters" };
+        return Err(format!("{} {fault}. {advice}.", first_few(&unknown, 8)));
+    }
+    for (key, value) in members.iter_mut().filter(|(_, value)| !value.is_null()) {
+        conform(value, properties.get(key).unwrap_or(others), &|| name(key))?;
     }
     members.retain(|_, value| !value.is_null());
     let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);

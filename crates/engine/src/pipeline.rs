@@ -83,13 +83,13 @@ impl Engine {
         self.is_structured
     }
 
-    pub fn instructions(&self, principal: &Principal) -> String {
+    pub fn instructions(&self, principal: &Principal, roots: usize) -> String {
         self.tools()
             .iter()
             .filter(|tool| principal.may_call(tool))
             .map(|tool| tool.toolset)
             .collect::<Toolsets>()
-            .instructions()
+            .instructions(roots)
     }
 
     /// `arguments` is JSON text. `client` says whether the call was cancelled, and takes its progress.

@@ -74,12 +74,17 @@ impl Toolsets {
     }
 
     /// What to call first, and what is not available. Some hosts cut this at 2,048 characters.
-    pub fn instructions(self) -> String {
+    pub fn instructions(self, roots: usize) -> String {
         use Toolset::*;
+        let beginning = match roots {
+            1 => "There is one root, and paths are relative to it, so workspace_roots is seldom needed.",
+            _ => "Call workspace_roots first: with several roots, a path begins with its root's id.",
+        };
         let present = [
+            (Read, beginning),
             (
                 Read,
-                "Call workspace_roots first, and project_overview in a project that is new to you. Paths are relative to the root; with several roots they begin with its id. \
+                "Start with project_overview in a project that is new to you. \
              search_text and search_files are fast and always current: search, then read only the lines you need. \
              find_symbol finds definitions, references and a file's outline. \
              A result that ends with `Next:` left something out, and that line is the call that gets it. \

@@ -88,7 +88,11 @@ impl Service for Server {
 
     fn describe(&self, caller: &Principal) -> Description {
         let (name, version) = ("paddock".to_owned(), env!("CARGO_PKG_VERSION").to_owned());
-        Description { name, version, instructions: self.engine.instructions(caller) }
+        Description {
+            name,
+            version,
+            instructions: self.engine.instructions(caller, self.workspace.roots().len()),
+        }
     }
 
     fn tools(&self, caller: &Principal) -> Vec<&ToolListing> {

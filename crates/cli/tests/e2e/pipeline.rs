@@ -10,6 +10,7 @@ fn wrong_arguments_are_named_and_lossless_spellings_accepted() {
     let mut client = project.serve(&[]);
     for (tool, arguments, message) in [
         ("read_file", json!({"file": "a.txt"}), "`file` is not a parameter. Use only: path, start_line"),
+        ("read_file", json!({"offset": 1, "limit": 3}), "`offset`, `limit` are not parameters"),
         ("read_file", json!({"path": 7}), "`path` takes a string"),
         ("read_file", json!({"path": "a.txt", "start_line": 1.5}), "`start_line` takes an integer"),
         ("search_text", json!({"pattern": "x", "context": 99}), "`context` takes an integer from 0 to 50"),
