@@ -120,8 +120,8 @@ impl Auth {
             return Some(Ok(supplied.identity.clone()));
         }
         self.recent.get(&digest).map(Ok).or_else(|| {
-            let is_ours = [Kind::Token, Kind::Access].iter().any(|kind| kind.read(token).is_some());
-            (!is_ours && self.issuer_of(token).is_none()).then_some(Err(Refusal::InvalidToken))
+            (Kind::Token.read(token).is_none() && !self.is_from_oauth(token))
+                .then_some(Err(Refusal::InvalidToken))
         })
     }
 
@@ -142,6 +142,11 @@ impl Auth {
         }
         self.recent.insert(digest, identity.clone(), checked);
         Ok(identity)
+    }
+
+    /// By its shape alone.
+    pub(crate) fn is_from_oauth(&self, token: &str) -> bool {
+        Kind::Access.read(token).is_some() || self.issuer_of(token).is_some()
     }
 
     fn issuer_of(&self, token: &str) -> Option<&Issuer> {

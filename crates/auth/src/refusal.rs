@@ -8,7 +8,7 @@ use paddock_store::StoreError;
 use serde_json::json;
 
 use crate::oauth::{json_response, metadata};
-use crate::{Auth, Scopes};
+use crate::{Auth, Scopes, bearer};
 
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
 pub enum Refusal {
@@ -37,17 +37,7 @@ impl Auth {
     /// A 401 or 403 with its challenge, or a 429 or 503 with `Retry-After`, for the request with this address
     /// and these headers. Never waits.
     pub fn refuse(&self, refusal: &Refusal, uri: &Uri, headers: &HeaderMap) -> Response<Vec<u8>> {
-        let challenge = |error: Option<&str>, scopes: &Scopes| {
-            let metadata =
-                self.has_oauth().then(|| metadata::resource_url(&self.address.as_seen(headers), uri.path()));
-            let scopes = (self.has_oauth() && !scopes.is_empty()).then(|| scopes.to_string());
-            let parameters =
-                [("error", error), ("resource_metadata", metadata.as_deref()), ("scope", scopes.as_deref())];
-            let text =
-                parameters.iter().filter_map(|(name, value)| Some(format!(", {name}=\"{}\"", (*value)?)));
-            let text = format!("Bearer realm=\"paddock\"{}", text.collect::<String>());
-            (WWW_AUTHENTICATE, HeaderValue::try_from(text).expect("addresses and scopes are plain ASCII"))
-        };
+        let challenge = |error, scopes| (WWW_AUTHENTICATE, self.challenge(error, scopes, uri, headers));
         let (status, error, (name, value)) = match refusal {
             Refusal::NoToken => (StatusCode::UNAUTHORIZED, "unauthorized", challenge(None, &self.offered)),
             Refusal::InvalidToken => {
@@ -67,6 +57,24 @@ impl Auth {
             json_response(status, &json!({"error": error, "error_description": refusal.to_string()}));
         response.headers_mut().insert(name, value);
         response
+    }
+
+    /// The `WWW-Authenticate` that has an OAuth client ask its owner for `scopes`. `None` for a token that was
+    /// handed over, whose client has nobody to ask. The request's token has been found good.
+    pub fn step_up(&self, scopes: &Scopes, uri: &Uri, headers: &HeaderMap) -> Option<HeaderValue> {
+        let is_oauth = self.is_from_oauth(bearer(headers).ok()?);
+        is_oauth.then(|| self.challenge(Some("insufficient_scope"), scopes, uri, headers))
+    }
+
+    fn challenge(&self, error: Option<&str>, scopes: &Scopes, uri: &Uri, headers: &HeaderMap) -> HeaderValue {
+        let metadata =
+            self.has_oauth().then(|| metadata::resource_url(&self.address.as_seen(headers), uri.path()));
+        let scopes = (self.has_oauth() && !scopes.is_empty()).then(|| scopes.to_string());
+        let parameters =
+            [("error", error), ("resource_metadata", metadata.as_deref()), ("scope", scopes.as_deref())];
+        let text = parameters.iter().filter_map(|(name, value)| Some(format!(", {name}=\"{}\"", (*value)?)));
+        let text = format!("Bearer realm=\"paddock\"{}", text.collect::<String>());
+        HeaderValue::try_from(text).expect("addresses and scopes are plain ASCII")
     }
 }
 

@@ -26,6 +26,9 @@ const NAMED: [(&str, &str); 14] = [
     ("kv:write", "Write and delete stored notes"),
 ];
 
+/// Those that change nothing, run nothing and send nothing out.
+const READING: [&str; 4] = ["read", "git", "diagnostics", "kv:read"];
+
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
 pub struct Scopes(BTreeSet<String>);
 
@@ -59,6 +62,11 @@ impl Scopes {
         let (ours, theirs) =
             (self.iter().filter(|s| other.covers(s)), other.iter().filter(|s| self.covers(s)));
         Self::among(ours.chain(theirs))
+    }
+
+    /// The part of these that only reads.
+    pub(crate) fn reading(&self) -> Self {
+        self.within(&Self::among(READING))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &str> {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use http::request::Parts;
-use http::{Request, Response};
+use http::{HeaderValue, Request, Response};
 use paddock_auth::{Auth, Identity, MOST_BODY_BYTES, RateLimit, Refusal, Scopes, bearer};
 use paddock_core::{Code, Result};
 use paddock_engine::metrics::Metrics;
-use paddock_engine::{Grant, Principal};
+use paddock_engine::{Engine, Grant, Principal};
 use paddock_protocol::{Gate, Pace, Traffic, Verdict};
 use paddock_store::Store;
 
@@ -23,6 +23,8 @@ pub struct TokenGate {
     limit: Arc<RateLimit>,
     store: Store,
     metrics: Arc<Metrics>,
+    /// Each tool's name, and its toolset's.
+    tools: Vec<(&'static str, &'static str)>,
 }
 
 struct Bearer {
@@ -31,8 +33,9 @@ struct Bearer {
 }
 
 impl TokenGate {
-    pub fn new(auth: Auth, limit: RateLimit, store: Store, metrics: Arc<Metrics>) -> Self {
-        Self { auth, everyone: None, limit: Arc::new(limit), store, metrics }
+    pub fn new(auth: Auth, limit: RateLimit, store: Store, engine: &mut Engine) -> Self {
+        let tools = engine.tools().iter().map(|tool| (tool.name, tool.toolset.into())).collect();
+        Self { auth, everyone: None, limit: Arc::new(limit), store, metrics: engine.start_metrics(), tools }
     }
 
     /// Takes everyone for the person at this machine, and serves no OAuth route.
@@ -69,6 +72,13 @@ impl Gate<Principal> for TokenGate {
             Pace::MayBlock => self.limit.admit(caller.name(), requests),
         };
         Some(verdict.map_err(|refusal| self.refuse(&refusal, head)))
+    }
+
+    fn challenge(&self, head: &Parts, caller: &Principal, tool: &str) -> Option<HeaderValue> {
+        // Some clients ask for these in place of what they have, so the toolsets that they hold are named too.
+        let (_, lacked) = self.tools.iter().find(|(name, _)| *name == tool)?;
+        let held = self.tools.iter().map(|(_, toolset)| *toolset).filter(|toolset| caller.has_scope(toolset));
+        self.auth.step_up(&Scopes::among(held.chain([*lacked])), &head.uri, &head.headers)
     }
 
     fn claims(&self, path: &str) -> Option<usize> {

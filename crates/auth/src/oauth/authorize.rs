@@ -33,7 +33,8 @@ struct Asking<'a> {
 }
 
 pub fn ask(auth: &Auth, address: &Address, query: &str, headers: &HeaderMap) -> Response<Vec<u8>> {
-    answer(auth, address, query, headers, |asking| asking.page(&asking.requested()?, None))
+    // Clients ask for all that is on offer, so whatever does more than read takes a tick of the owner's own.
+    answer(auth, address, query, headers, |asking| asking.page(&asking.requested()?.reading(), None))
 }
 
 pub fn decide(

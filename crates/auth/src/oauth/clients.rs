@@ -83,12 +83,15 @@ pub fn find(auth: &Auth, id: &str) -> Result<Client> {
     };
     limit_per_minute(&auth.store, "client-documents", MOST_A_MINUTE)?;
     let unusable = || {
-        OauthError::new("invalid_client", "The application's metadata cannot be fetched, or is not its own.")
+        OauthError::new(
+            "invalid_client",
+            "The application's metadata cannot be fetched, has no name, or is not its own.",
+        )
     };
     let body = fetch.get(id).inspect_err(|cause| tracing::info!(cause, "cannot get a client's metadata"));
     let metadata =
         Metadata::parse(&body.ok().filter(|body| body.len() <= MOST_BODY_BYTES).ok_or_else(unusable)?)?;
-    if metadata.client_id.as_deref() != Some(id) {
+    if metadata.client_id.as_deref() != Some(id) || metadata.client_name.is_none() {
         return Err(unusable());
     }
     let client = metadata.client()?;

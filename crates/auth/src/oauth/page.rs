@@ -61,7 +61,7 @@ impl ConsentPage<'_> {
             form method="post" {
                 input type="hidden" name="check" value=(self.check.field);
                 fieldset {
-                    legend { "It will be able to" }
+                    legend { "Tick what it may do" }
                     @for scope in choices {
                         label.choice {
                             input type="checkbox" name="scope" value=(scope) checked[self.ticked.covers(scope)];

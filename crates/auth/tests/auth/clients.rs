@@ -104,9 +104,11 @@ fn a_client_may_be_known_by_a_document_that_names_itself() {
     let id = "https://app.example/client.json";
     let fetch = move |url: &str| {
         assert!(url.starts_with("https://app.example/") && url.ends_with(".json"), "{url}");
-        Ok(json!({"client_id": id, "client_name": "App", "redirect_uris": [REDIRECT]})
-            .to_string()
-            .into_bytes())
+        let document = match url.ends_with("nameless.json") {
+            true => json!({"client_id": url, "redirect_uris": [REDIRECT]}),
+            false => json!({"client_id": id, "client_name": "App", "redirect_uris": [REDIRECT]}),
+        };
+        Ok(document.to_string().into_bytes())
     };
     let server = Server::new(Settings { client_documents: Some(Arc::new(fetch)), ..settings() });
     let client = server.known_client(id);
@@ -114,6 +116,7 @@ fn a_client_may_be_known_by_a_document_that_names_itself() {
     assert!(server.who(&client.connect(&server.token("all"))[0]).is_ok());
     client.open(&[("redirect_uri", "https://app.example/other")]).assert_stops(400, "redirect_uri");
     server.known_client("https://app.example/copy.json").open(&[]).assert_stops(400, "not its own");
+    server.known_client("https://app.example/nameless.json").open(&[]).assert_stops(400, "has no name");
     for unfit in
         ["http://app.example/client.json", "https://app.example/", "https://app.example/a/../client.json"]
     {

@@ -1,7 +1,9 @@
+use http::HeaderMap;
+use http::header::AUTHORIZATION;
 use paddock_auth::Settings;
 use serde_json::json;
 
-use crate::support::{ADDRESS, REDIRECT, Server, settings};
+use crate::support::{ADDRESS, REDIRECT, Server, scopes, settings};
 
 #[test]
 fn a_clients_words_stay_text_on_a_page_that_cannot_be_framed() {
@@ -133,4 +135,32 @@ fn nobody_is_asked_for_a_token_over_plain_http() {
         !server.auth.serves("/authorize") && !server.auth.serves("/.well-known/oauth-protected-resource")
     );
     assert!(server.who(&server.token("all")).is_ok());
+}
+
+#[test]
+fn only_scopes_that_read_are_ticked_for_the_owner() {
+    let offered = scopes("read git edit manage tasks exec network utility diagnostics admin benchmark");
+    let server = Server::new(Settings { offered, ..settings() });
+    for (asked, ticked) in [
+        ("", &["read", "git", "diagnostics"][..]),
+        ("all", &["read", "git", "diagnostics"]),
+        ("git exec edit:undo", &["git"]),
+    ] {
+        let page = server.client().open(&[("scope", asked)]);
+        let boxes = page.text().split("name=\"scope\" value=\"").skip(1);
+        let found: Vec<_> =
+            boxes.filter_map(|rest| rest.split('>').next()?.strip_suffix("\" checked")).collect();
+        assert_eq!(found, ticked, "{asked}");
+    }
+}
+
+#[test]
+fn only_an_oauth_client_is_told_to_ask_for_more() {
+    let server = Server::new(settings());
+    let token = server.token("all");
+    let challenge = |token: &str| {
+        let headers = HeaderMap::from_iter([(AUTHORIZATION, format!("Bearer {token}").parse().unwrap())]);
+        server.auth.step_up(&scopes("edit"), &"/mcp".parse().unwrap(), &headers)
+    };
+    assert!(challenge(&token).is_none() && challenge(&server.client().connect(&token)[0]).is_some());
 }

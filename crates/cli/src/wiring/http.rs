@@ -57,12 +57,7 @@ pub fn serve(configuration: &Configuration, upkeep: Upkeep) -> Result<()> {
     }
 
     let limit = NonZeroU32::new(settings.rate_limit.0 as u32).unwrap_or(NonZeroU32::MIN);
-    let gate = TokenGate::new(
-        auth,
-        RateLimit::new(store.clone(), limit),
-        store.clone(),
-        parts.engine.start_metrics(),
-    );
+    let gate = TokenGate::new(auth, RateLimit::new(store.clone(), limit), store.clone(), &mut parts.engine);
     let gate = if settings.no_auth { gate.without_tokens() } else { gate };
     let server = super::server(configuration, parts).redeeming_in(&store);
     listener

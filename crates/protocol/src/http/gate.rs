@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use hyper::header::HeaderValue;
 use hyper::http::request::Parts;
 use hyper::{Request, StatusCode};
 use tokio::sync::Semaphore;
@@ -37,6 +38,11 @@ pub trait Gate<Caller>: Send + Sync + 'static {
     /// Counts requests towards the rate limit. There are several in a batch.
     fn admit(&self, _head: &Parts, _caller: &Caller, _requests: u32, _pace: Pace) -> Option<Verdict<()>> {
         Some(Ok(()))
+    }
+
+    /// For a call to a tool that the caller lacks: the `WWW-Authenticate` by which their client can get it, if any.
+    fn challenge(&self, _head: &Parts, _caller: &Caller, _tool: &str) -> Option<HeaderValue> {
+        None
     }
 
     /// The largest body that this path takes, if it is one of the gate's own. Those are open to anyone, from any

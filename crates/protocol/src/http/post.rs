@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
+use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE};
 use hyper::{HeaderMap, StatusCode};
 
 use super::Server;
@@ -157,11 +157,19 @@ impl<S: Service> Visit<'_, S> {
 
     async fn run_here(&self, mut call: Call<'_>) -> Response {
         call.forbid_questions();
-        let Server { dispatcher, silence, .. } = &**self.server;
+        let Server { dispatcher, gate, silence, .. } = &**self.server;
+        let lacked = call.tool().filter(|_| dispatcher.tool_of(&self.caller, &call).is_none());
+        let challenge = lacked.and_then(|tool| gate.challenge(self.head, &self.caller, tool));
         let _settles = SettlesOnDrop(dispatcher.service());
-        let response = match dispatcher.run(&self.caller, call, Cancellation::default(), silence) {
-            Some(reply) => self.whole_reply(work::status(&reply), work::json(&reply)),
-            None => response::empty(StatusCode::ACCEPTED),
+        let response = match (dispatcher.run(&self.caller, call, Cancellation::default(), silence), challenge)
+        {
+            (Some(reply), None) => self.whole_reply(work::status(&reply), work::json(&reply)),
+            (Some(reply), Some(challenge)) => response::with(
+                response::json(StatusCode::FORBIDDEN, work::json(&reply)),
+                WWW_AUTHENTICATE,
+                challenge,
+            ),
+            (None, _) => response::empty(StatusCode::ACCEPTED),
         };
         // The other connections that are ready go first, so that the service settles once for them all.
         tokio::task::yield_now().await;
