@@ -2,7 +2,7 @@
 # The corpora and peers that bench/run needs, one function each, all from package registries.
 # Sourced by bench/run, which sets $bench (this folder) and $work.
 
-all_steps=(linux small javascript tools xgrep rust_mcp_filesystem node_peers git_server fetch_server)
+all_steps=(linux small javascript monorepo tools xgrep rust_mcp_filesystem node_peers git_server fetch_server)
 
 # Runs each named step unless it has finished before. An interrupted step starts over.
 prepare() {
@@ -28,8 +28,27 @@ commit_tree() {
     git -C "$1" config maintenance.auto false
     # One pack in place of a loose object for each file.
     git -C "$1" -c core.bigFileThreshold=1 -c pack.compression=1 add --all --force
+    commit "$1" "Import the corpus"
+    add_history "$1"
+}
+
+commit() {
     git -C "$1" -c user.name=Benchmark -c user.email=benchmark@example.com -c commit.gpgSign=false \
-        commit --quiet --message "Import the corpus"
+        commit --quiet --message "$2"
+}
+
+# Twenty commits, each of which adds a line to three source files.
+add_history() {
+    local number file files
+    mapfile -t files < <(git -C "$1" ls-files '*.c' '*.js')
+    for number in {1..20}; do
+        for file in 1 2 3; do
+            file=${files[(number * 7919 + file * 104729) % ${#files[@]}]}
+            printf '\n// Change %d\n' "$number" >>"$1/$file"
+            git -C "$1" --literal-pathspecs add --force "$file"
+        done
+        commit "$1" "Make change $number"
+    done
 }
 
 prepare_linux() {
@@ -43,6 +62,21 @@ prepare_linux() {
         tar -xJ --no-same-owner --strip-components=1 -C "$tree"
     # Debian adds a rule that ignores the whole tree.
     sed -i '\|^/\*$|d' "$tree/.gitignore"
+    commit_tree "$tree"
+}
+
+# Ten copies of the kernel, 15 GB with 4 GB of index. It is not among the usual steps.
+prepare_linux-tenfold() {
+    local tree="$work/corpus/linux-tenfold" copy
+    prepare linux
+    rm -rf "$tree"
+    for copy in {0..9}; do
+        mkdir -p "$tree/$copy"
+        tar -C "$work/corpus/linux" --exclude=./.git -c . | tar -C "$tree/$copy" -x
+    done
+    # With the objects at hand, git only has to hash the copies.
+    git -C "$tree" init --quiet --initial-branch=main
+    cp -R "$work/corpus/linux/.git/objects" "$tree/.git"
     commit_tree "$tree"
 }
 
@@ -63,6 +97,20 @@ prepare_javascript() {
         unpack_npm_package "$package" "$tree/${package%@*}"
     done
     commit_tree "$tree"
+}
+
+# Workspaces that git tracks, beside a node_modules that it ignores.
+prepare_monorepo() {
+    local tree="$work/corpus/monorepo" package
+    rm -rf "$tree"
+    for package in eslint@9.15.0 webpack@5.96.1 svelte@5.2.7 mongoose@8.8.2 fastify@5.1.0 three@0.170.0; do
+        unpack_npm_package "$package" "$tree/packages/${package%@*}"
+    done
+    echo '{"name": "monorepo", "private": true}' >"$tree/package.json"
+    echo node_modules >"$tree/.gitignore"
+    commit_tree "$tree"
+    npm install --prefix "$tree" --ignore-scripts --no-save --no-package-lock --legacy-peer-deps --no-audit \
+        next@15.0.3 jest@29.7.0 typescript@5.6.3 eslint@9.15.0 webpack@5.96.1 @mui/material@6.1.8 date-fns@4.1.0
 }
 
 unpack_npm_package() {

@@ -11,10 +11,11 @@ use crate::suites::{SUITES, Suite};
 const USAGE: &str = "\
 Usage: bench/run [OPTIONS] [SUITE]...
 
-  --corpus NAME      linux (default), javascript or small
+  --corpus NAME      linux (default), javascript, small, monorepo or linux-tenfold
   --seed N           for the queries drawn from the corpus (1)
   --drawn N          how many queries to draw (12; 6 with --quick)
   --query TEXT       search for this in place of the listed and drawn queries; repeatable
+  --tool NAME        in the suite `tools`, only the cases that begin so; repeatable
   --rounds N         timings of each query (9; 5 with --quick). Slow contenders get fewer
   --case-sensitive   everyone minds case in text searches; by default nobody does
   --paddock-only     leave the peers out, for tuning; answers are still checked
@@ -31,6 +32,7 @@ pub struct Options {
     pub seed: u64,
     pub drawn: usize,
     pub queries: Vec<String>,
+    pub tools: Vec<String>,
     pub rounds: usize,
     pub case_sensitive: bool,
     pub with_paddock: bool,
@@ -45,7 +47,7 @@ impl Options {
         let (mut work, mut paddock, mut drawn, mut rounds) = (None, None, None, None);
         let (mut case_sensitive, mut per_query, mut quick) = (false, false, false);
         let (mut with_paddock, mut with_peers) = (true, true);
-        let (mut queries, mut suites) = (Vec::new(), Vec::new());
+        let (mut queries, mut tools, mut suites) = (Vec::new(), Vec::new(), Vec::new());
         let mut corpus = "linux".to_owned();
         let mut seed = 1;
 
@@ -59,6 +61,7 @@ impl Options {
                 Long("seed") => seed = parser.value()?.parse()?,
                 Long("drawn") => drawn = Some(parser.value()?.parse()?),
                 Long("query") => queries.push(parser.value()?.string()?),
+                Long("tool") => tools.push(parser.value()?.string()?),
                 Long("rounds") => rounds = Some(parser.value()?.parse()?),
                 Long("case-sensitive") => case_sensitive = true,
                 Long("paddock-only") => with_peers = false,
@@ -84,6 +87,7 @@ impl Options {
             seed,
             drawn: drawn.unwrap_or(if quick { 6 } else { 12 }),
             queries,
+            tools,
             rounds: rounds.unwrap_or(if quick { 5 } else { 9 }),
             case_sensitive,
             with_paddock,

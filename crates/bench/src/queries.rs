@@ -50,7 +50,8 @@ pub fn listed(bench: &Bench) -> QuerySet {
     if !bench.options.queries.is_empty() {
         return QuerySet { name: "given", patterns: bench.options.queries.clone() };
     }
-    let patterns: &[&str] = if bench.corpus.name == "linux" { &KERNEL_QUERIES } else { &JAVASCRIPT_QUERIES };
+    let patterns: &[&str] =
+        if bench.corpus.name.starts_with("linux") { &KERNEL_QUERIES } else { &JAVASCRIPT_QUERIES };
     QuerySet { name: "listed", patterns: patterns.iter().map(|&pattern| pattern.to_owned()).collect() }
 }
 
@@ -97,7 +98,7 @@ fn is_word_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || character == '_'
 }
 
-fn identifiers(text: &str) -> impl Iterator<Item = String> {
+pub fn identifiers(text: &str) -> impl Iterator<Item = String> {
     text.split(|character| !is_word_character(character))
         .filter(|word| word.starts_with(|first: char| !first.is_ascii_digit()))
         .map(str::to_owned)

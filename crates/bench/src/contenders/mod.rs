@@ -14,7 +14,8 @@ use crate::connection::Timed;
 /// The length of a first page, of hits or of paths.
 pub const PAGE: usize = 50;
 
-#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Ask {
     /// The first page of matching lines.
     Page,

@@ -13,7 +13,7 @@ use crate::corpus::Corpus;
 use crate::mcp::Client;
 
 pub const NAME: &str = "Paddock";
-const LONGEST_WAIT_FOR_INDEX: Duration = Duration::from_secs(120);
+const LONGEST_WAIT_FOR_INDEX: Duration = Duration::from_secs(600);
 
 pub fn home(bench: &Bench, corpus: &Corpus) -> Home {
     bench.home("paddock", corpus)
@@ -35,13 +35,19 @@ pub fn serve_command(bench: &Bench, corpus: &Corpus, home: &Home) -> Result<Comm
 /// A server whose index is ready.
 pub fn connect(bench: &Bench) -> Result<Client> {
     let mut client = Client::connect(&mut serve_command(bench, &bench.corpus, &home(bench, &bench.corpus))?)?;
+    wait_for_index(&mut |tool, arguments| Ok(client.call(tool, arguments)?.value))?;
+    client.connection.wait_until_idle()?;
+    Ok(client)
+}
+
+pub fn wait_for_index(call: &mut dyn FnMut(&str, &Value) -> Result<String>) -> Result<()> {
+    let began = Instant::now();
     loop {
-        let roots = client.call("workspace_roots", &json!({}))?.value;
+        let roots = call("workspace_roots", &json!({}))?;
         if roots.contains("index ready") {
-            client.connection.wait_until_idle()?;
-            return Ok(client);
+            return Ok(());
         }
-        ensure!(client.connection.started.elapsed() < LONGEST_WAIT_FOR_INDEX, "no index yet: {roots}");
+        ensure!(began.elapsed() < LONGEST_WAIT_FOR_INDEX, "no index yet: {roots}");
         std::thread::sleep(Duration::from_millis(20));
     }
 }

@@ -3,7 +3,7 @@
 
 mod crowd;
 mod echo;
-mod served;
+pub mod served;
 
 use anyhow::Result;
 

@@ -15,6 +15,7 @@ mod regex;
 mod start;
 mod symbols;
 mod text;
+mod tools;
 
 use anyhow::Result;
 
@@ -51,5 +52,6 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "commands", about: "a command in the sandbox", quick: false, run: commands::run },
     Suite { name: "http", about: "calls over HTTP", quick: false, run: http::run },
     Suite { name: "fetch", about: "a page as Markdown", quick: false, run: fetch::run },
+    Suite { name: "tools", about: "every tool, through each interface", quick: false, run: tools::run },
     Suite { name: "edit", about: "searches straight after an edit", quick: false, run: edit::run },
 ];
