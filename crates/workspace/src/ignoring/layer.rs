@@ -57,9 +57,10 @@ impl Matchers {
             return known.clone();
         }
         let mut builder = GitignoreBuilder::new(".");
+        builder.allow_unclosed_class(false);
         for line in encoding_rs::UTF_8.decode(&bytes).0.lines() {
             // Like git, pass over a pattern that makes no sense and keep the others.
-            let _ = builder.add_line(None, line);
+            let _ = builder.add_line(None, &in_globsets_dialect(line));
         }
         let matcher = Arc::new(builder.build().unwrap_or_else(|_| Gitignore::empty()));
         let mut known = self.0.lock();
@@ -69,4 +70,30 @@ impl Matchers {
         known.insert(bytes, matcher.clone());
         matcher
     }
+}
+
+/// To git a brace is a plain character, and a class may hold named ones. The glob library differs in both.
+fn in_globsets_dialect(pattern: &str) -> String {
+    const NAMED_CLASSES: [(&str, &str); 7] = [
+        ("[:alnum:]", "0-9A-Za-z"),
+        ("[:alpha:]", "A-Za-z"),
+        ("[:digit:]", "0-9"),
+        ("[:lower:]", "a-z"),
+        ("[:space:]", " \t"),
+        ("[:upper:]", "A-Z"),
+        ("[:xdigit:]", "0-9A-Fa-f"),
+    ];
+    let mut pattern = pattern.to_owned();
+    if pattern.contains("[:") {
+        pattern = NAMED_CLASSES.iter().fold(pattern, |text, (name, ranges)| text.replace(name, ranges));
+    }
+    let (mut escaped, mut is_escaped) = (String::new(), false);
+    for character in pattern.chars() {
+        if matches!(character, '{' | '}') && !is_escaped {
+            escaped.push('\\');
+        }
+        is_escaped = character == '\\' && !is_escaped;
+        escaped.push(character);
+    }
+    escaped
 }
