@@ -48,8 +48,7 @@ impl CandidateFile<'_> {
         buffer: &mut Vec<u8>,
         mut test: impl FnMut(&[u8]) -> bool,
     ) -> io::Result<bool> {
-        let blocks = self.candidate.blocks.as_ref().filter(|_| file.stamp() == *self.candidate.entry.stamp);
-        if let Some(blocks) = blocks {
+        if let Some(blocks) = self.candidate.blocks_of(file) {
             for (bytes, _) in blocks.stretches(file.stamp().size) {
                 let length = (bytes.end - bytes.start) as usize;
                 buffer.resize(length.max(buffer.len()), 0);

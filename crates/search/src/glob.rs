@@ -1,14 +1,25 @@
 //! A caller's glob, matched against paths in a scope.
 
+use std::borrow::Cow;
+
 use bstr::ByteSlice;
 use globset::{GlobBuilder, GlobSet};
 use paddock_core::{Code, Result};
 use paddock_workspace::path;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::view::View;
 
 pub fn looks_like_glob(pattern: &str) -> bool {
     pattern.contains(['*', '?', '[']) || pattern.split_once('{').is_some_and(|(_, rest)| rest.contains(','))
+}
+
+/// A name as it is typed. Files that come from macOS often spell `é` as two characters.
+pub fn composed(name: &[u8]) -> Cow<'_, [u8]> {
+    match (!name.is_ascii()).then(|| name.to_str()) {
+        Some(Ok(text)) => text.nfc().collect::<String>().into_bytes().into(),
+        _ => name.into(),
+    }
 }
 
 /// Without a slash it matches names at any depth; with one, the path from the scope or from the top.
@@ -26,15 +37,16 @@ impl PathGlob {
         let has_slash = glob.contains('/');
         let glob = glob.trim_start_matches("./").trim_start_matches('/');
         let glob = if glob.ends_with('/') { format!("{glob}**") } else { glob.to_owned() };
-        let set = (GlobBuilder::new(&glob)
-            .literal_separator(true)
-            .backslash_escape(true)
-            .case_insensitive(!case_sensitive)
-            .build())
-        .and_then(|compiled| GlobSet::new([compiled]))
-        .map_err(|error| {
-            Code::BadPattern.because(format!("{}. Write a glob such as src/**/*.rs.", error.kind()))
-        })?;
+        let glob = composed(glob.as_bytes()).to_str_lossy().into_owned();
+        let build = |glob: &str| {
+            let mut builder = GlobBuilder::new(glob);
+            builder.literal_separator(true).backslash_escape(true).case_insensitive(!case_sensitive).build()
+        };
+        // Web frameworks name files `[id].tsx`, so brackets also stand for themselves.
+        let plain = glob.contains('[').then(|| build(&glob.replace('[', "\\["))).and_then(|built| built.ok());
+        let set = build(&glob).and_then(|usual| GlobSet::new([usual].into_iter().chain(plain))).map_err(
+            |error| Code::BadPattern.because(format!("{}. Write a glob such as src/**/*.rs.", error.kind())),
+        )?;
         // Only the last component: the first may be a root's id, and `**/` may stand for nothing.
         let plain = glob
             .split(['[', '{', '\\'])
@@ -61,7 +73,7 @@ impl PathGlob {
     }
 
     fn matches(&self, view: &View, path: &[u8]) -> bool {
-        let is_match = |path: &[u8]| self.set.is_match(path::without_slash(path).to_path_lossy());
+        let is_match = |path: &[u8]| self.set.is_match(composed(path::without_slash(path)).to_path_lossy());
         let root_prefix = view.scope.root().prefix().as_bytes();
         if !self.has_slash {
             return is_match(path::name(path));

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use paddock_core::{Control, Result};
 use paddock_workspace::{Kind, Standing, path};
 
-use crate::glob::{PathGlob, looks_like_glob};
+use crate::glob::{PathGlob, composed, looks_like_glob};
 use crate::view::{Skipped, View};
 
 pub struct NamePattern {
@@ -53,7 +53,7 @@ impl NamePattern {
             Some(Err(_)) if is_substring => None,
             glob => glob.transpose()?,
         };
-        let text = path::unescape(pattern.strip_prefix("./").unwrap_or(pattern));
+        let text = composed(&path::unescape(pattern.strip_prefix("./").unwrap_or(pattern))).into_owned();
         Ok(Self {
             text: if case_sensitive { text } else { text.to_lowercase() },
             case_sensitive,
@@ -94,7 +94,8 @@ impl NamePattern {
             return None;
         }
         let text = self.text_in(view);
-        let mut path = if text.contains(&b'/') { path } else { &path[view.prefix.len()..] };
+        let path = composed(if text.contains(&b'/') { path } else { &path[view.prefix.len()..] });
+        let mut path = &*path;
         if !self.case_sensitive {
             lowered.clear();
             path.to_lowercase_into(lowered);

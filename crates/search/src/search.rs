@@ -11,7 +11,7 @@ use crate::candidate_files::{self, CandidateFile, CandidateQuery};
 use crate::catalog::{Catalog, ChangeMark, ChangesSince, EntryRef, IndexStatus, Upkeep};
 use crate::index::IndexFolder;
 use crate::names::{self, NameQuery, NameResults};
-use crate::text::{self, Source, TextQuery, TextResults};
+use crate::text::{self, TextQuery, TextResults};
 use crate::view::{Needs, View};
 
 pub struct Search {
@@ -27,12 +27,17 @@ impl Search {
     }
 
     pub fn text(&self, scopes: &[Location], query: &TextQuery, control: &dyn Control) -> TextResults {
-        let source = |scope: &Location| Source::of(scope, self.catalog(scope.root()), query, control);
-        text::search(&scopes.iter().map(source).collect::<Vec<_>>(), query, control)
+        let parts = scopes.iter().flat_map(|scope| {
+            View::in_parts(scope, self.catalog(scope.root()), query.include_ignored, control)
+        });
+        text::search(parts, query, control)
     }
 
     pub fn names(&self, scopes: &[Location], query: &NameQuery, control: &dyn Control) -> NameResults {
-        names::search(&self.views(scopes, Needs::Names, query.include_ignored, control), query, control)
+        let view = |scope: &Location| {
+            View::of(scope, self.catalog(scope.root()), Needs::Names, query.include_ignored, control)
+        };
+        names::search(&scopes.iter().map(view).collect::<Vec<_>>(), query, control)
     }
 
     /// Gives `work` each file in `scope` that may hold the pattern, on several cores if it pays. Returns the
@@ -87,18 +92,6 @@ impl Search {
 
     pub fn clear_index(&self, root: &Root) -> io::Result<()> {
         self.catalog(root).index_folder().clear()
-    }
-
-    pub(crate) fn views(
-        &self,
-        scopes: &[Location],
-        needs: Needs,
-        include_ignored: bool,
-        control: &dyn Control,
-    ) -> Vec<View> {
-        let view =
-            |scope: &Location| View::of(scope, self.catalog(scope.root()), needs, include_ignored, control);
-        scopes.iter().map(view).collect()
     }
 
     fn catalog(&self, root: &Root) -> &Catalog {

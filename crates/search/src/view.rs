@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use itertools::Either;
 use paddock_core::Control;
 use paddock_workspace::{Entry, Kind, Location, Standing, Walk, path};
 
 use crate::catalog::{Catalog, EntryRef, Snapshot};
+
+const SMALLEST_PART: usize = 512;
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub enum Needs {
@@ -52,26 +55,39 @@ impl View {
             return view(prefix, fresh);
         }
         let stamps = needs == Needs::Content && catalog.index_folder().has_segments();
-        let listing = scope.root().walk(
-            scope.root_folder(),
-            &prefix,
-            &Walk { include_ignored, stamps, ..Walk::new(control) },
-        );
-        let mut snapshot = Snapshot::of(&listing.entries);
-        if stamps {
-            catalog.cover(&mut snapshot);
-        }
-        view(prefix, (Arc::new(snapshot), listing.is_cut_short))
+        let walk = Walk { include_ignored, stamps, ..Walk::new(control) };
+        let listing = scope.root().walk(scope.root_folder(), &prefix, &walk);
+        view(prefix, (catalog.snapshot_of(&listing.entries, stamps), listing.is_cut_short))
     }
 
-    /// Of a folder that is yet to be listed.
-    pub fn empty(scope: &Location) -> Self {
-        Self {
-            scope: scope.clone(),
-            prefix: path::with_slash(scope.path()),
-            snapshot: Arc::default(),
-            is_cut_short: false,
+    /// The same entries in one or more parts, in path order, for a search of content that may end early.
+    pub fn in_parts<'a>(
+        scope: &'a Location,
+        catalog: &'a Catalog,
+        include_ignored: bool,
+        control: &'a dyn Control,
+    ) -> impl Iterator<Item = Self> + 'a {
+        if !scope.is_folder() || !include_ignored && catalog.is_worth_waiting_for() {
+            return Either::Left(std::iter::once(Self::of(scope, catalog, Needs::Content, false, control)));
         }
+        // Held until the last part, so that the segments are loaded once and the keeper leaves the cores alone.
+        let held = (catalog.index_folder().segments(), catalog.hold_back_keeper());
+        let (stamps, mut seen) = (!held.0.is_empty(), 0);
+        let prefix = path::with_slash(scope.path());
+        let walk = Walk { include_ignored, stamps, ..Walk::new(control) };
+        let mut walker = scope.root().walk_lazily(scope.root_folder(), &prefix, walk);
+        Either::Right(std::iter::from_fn(move || {
+            let _held = &held;
+            // A part costs a pass over the index's records, so parts grow with what has been seen.
+            let entries: Vec<_> = walker.by_ref().take(SMALLEST_PART.max(seen / 4)).collect();
+            seen += entries.len();
+            (!entries.is_empty()).then(|| Self {
+                scope: scope.clone(),
+                prefix: prefix.clone(),
+                snapshot: catalog.snapshot_of(&entries, stamps),
+                is_cut_short: walker.is_cut_short(),
+            })
+        }))
     }
 
     pub fn entries(&self) -> impl Iterator<Item = EntryRef<'_>> {
@@ -81,7 +97,16 @@ impl View {
     /// `is_wanted` is the query's filter on paths.
     pub fn count(&self, is_wanted: impl Fn(&[u8]) -> bool) -> Skipped {
         let mut skipped = Skipped::default();
-        self.entries().for_each(|entry| _ = skipped.note(entry, &is_wanted));
+        for entry in self.entries().filter(|entry| entry.kind == Kind::Folder || is_wanted(entry.path)) {
+            match (entry.standing, entry.kind) {
+                (Standing::Ignored, _) => skipped.ignored += 1,
+                (Standing::Denied, _) => skipped.denied += 1,
+                (Standing::Unreadable, _) => skipped.unreadable += 1,
+                (Standing::Served, Kind::File) => skipped.searched_files += 1,
+                (Standing::Served, Kind::Link) => skipped.links += 1,
+                (Standing::Served, Kind::Folder | Kind::Special) => {}
+            }
+        }
         skipped
     }
 
@@ -89,24 +114,6 @@ impl View {
     pub fn count_all(&self) -> Skipped {
         let count = || self.count(|_| true);
         if self.prefix.is_empty() { *self.snapshot.census.get_or_init(count) } else { count() }
-    }
-}
-
-impl Skipped {
-    /// Counts `entry` if it is a folder or is wanted, and returns whether it did.
-    pub(crate) fn note(&mut self, entry: EntryRef, is_wanted: impl Fn(&[u8]) -> bool) -> bool {
-        if entry.kind != Kind::Folder && !is_wanted(entry.path) {
-            return false;
-        }
-        match (entry.standing, entry.kind) {
-            (Standing::Ignored, _) => self.ignored += 1,
-            (Standing::Denied, _) => self.denied += 1,
-            (Standing::Unreadable, _) => self.unreadable += 1,
-            (Standing::Served, Kind::File) => self.searched_files += 1,
-            (Standing::Served, Kind::Link) => self.links += 1,
-            (Standing::Served, Kind::Folder | Kind::Special) => {}
-        }
-        true
     }
 }
 

@@ -16,6 +16,10 @@ use crate::root::Root;
 
 /// With fewer folders than this to list, waking other threads costs more than it saves.
 const FOLDERS_WORTH_SHARING: usize = 12;
+/// Folders listed at once. The cores wait for each other after a batch, and all of one is held in memory.
+const LARGEST_BATCH: usize = 1024;
+/// A lazy walk starts with one folder and doubles up to this, so that little is listed in vain.
+const LARGEST_LAZY_BATCH: usize = 128;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Standing {
@@ -72,90 +76,126 @@ struct Visit {
     path: Vec<u8>,
     rules: IgnoreRules,
     verdict: Verdict,
+    /// Of its entries, counted from the start of the walk.
+    depth: usize,
 }
 
 struct Visited {
     entries: Vec<Entry>,
+    /// In reverse path order.
     subfolders: Vec<Visit>,
     repository: Option<Arc<Repository>>,
+}
+
+/// A walk under way. It yields entries in path order, and lists folders a batch ahead of that.
+pub struct Walker<'a> {
+    root: &'a Root,
+    top: &'a Folder,
+    walk: Walk<'a>,
+    /// Folders that are known and not yet listed, the first in path order last.
+    waiting: Vec<Visit>,
+    batch: usize,
+    listed: HashMap<Vec<u8>, io::Result<Vec<Entry>>>,
+    /// What is left of each folder on the way to the next entry.
+    open: Vec<std::vec::IntoIter<Entry>>,
+    /// All but the entries.
+    listing: Listing,
+    seen: Option<AtomicU64>,
+}
+
+impl Walker<'_> {
+    pub fn is_cut_short(&self) -> bool {
+        self.listing.is_cut_short
+    }
+
+    /// `None` for a folder that is too deep, or that was not reached before the walk was told to stop.
+    fn entries_of(&mut self, folder: &[u8]) -> Option<io::Result<Vec<Entry>>> {
+        if self.waiting.last().is_some_and(|next| next.path == folder) {
+            self.list_a_batch();
+        }
+        self.listed.remove(folder)
+    }
+
+    fn list_a_batch(&mut self) {
+        let batch = self.waiting.split_off(self.waiting.len().saturating_sub(self.batch));
+        self.batch = self.batch.max((self.batch * 2).min(LARGEST_LAZY_BATCH));
+        let Self { root, top, walk, seen, .. } = &*self;
+        let visit = |visit: &Visit| {
+            let visited = (!walk.control.should_stop()).then(|| root.visit(top, visit, walk))?;
+            if let (Some(seen), Ok(Visited { entries, .. })) = (seen, &visited) {
+                let count = entries.len() as u64;
+                walk.control.progress(seen.fetch_add(count, Ordering::Relaxed) + count, None);
+            }
+            Some(visited)
+        };
+        let results: Vec<_> = match batch.len() {
+            ..FOLDERS_WORTH_SHARING => batch.iter().map(visit).collect(),
+            _ => batch.par_iter().with_max_len(4).map(visit).collect(),
+        };
+        for (Visit { path, .. }, result) in std::iter::zip(batch, results) {
+            let Some(result) = result else {
+                self.listing.is_cut_short = true;
+                continue;
+            };
+            let entries = result.map(|visited| {
+                self.waiting.extend(visited.subfolders);
+                self.listing.repositories.extend(visited.repository.map(|found| (path.clone(), found)));
+                visited.entries
+            });
+            self.listed.insert(path, entries);
+        }
+    }
+}
+
+impl Iterator for Walker<'_> {
+    type Item = Entry;
+
+    fn next(&mut self) -> Option<Entry> {
+        loop {
+            let Some(mut entry) = self.open.last_mut()?.next() else {
+                self.open.pop();
+                continue;
+            };
+            match (entry.kind == Kind::Folder).then(|| self.entries_of(&entry.path)).flatten() {
+                Some(Ok(children)) => self.open.push(children.into_iter()),
+                Some(Err(_)) => entry.standing = Standing::Unreadable,
+                None => {}
+            }
+            return Some(entry);
+        }
+    }
 }
 
 impl Root {
     /// All beneath `start`, a folder that the rules allow. A folder that is itself ignored was asked for
     /// by name, so all of it is served.
     pub fn walk(&self, top: &Folder, start: &[u8], walk: &Walk) -> Listing {
-        let (first, walk) = self.begin(top, start, walk);
-        let (start, walk) = (first.path.clone(), &walk);
-        let mut listing = Listing::default();
-        let mut by_folder = HashMap::new();
-        let mut level = vec![first];
-        let seen = AtomicU64::new(0);
-        for _ in 0..walk.depth {
-            let visit = |visit: &Visit| {
-                let visited = (!walk.control.should_stop()).then(|| self.visit(top, visit, walk))?;
-                let count = visited.as_ref().map_or(0, |visited| visited.entries.len() as u64);
-                walk.control.progress(seen.fetch_add(count, Ordering::Relaxed) + count, None);
-                Some(visited)
-            };
-            let results: Vec<_> = match level.len() {
-                0 => break,
-                1..FOLDERS_WORTH_SHARING => level.iter().map(visit).collect(),
-                _ => level.par_iter().with_max_len(8).map(visit).collect(),
-            };
-            for (Visit { path, .. }, result) in std::iter::zip(std::mem::take(&mut level), results) {
-                match result {
-                    Some(Ok(visited)) => {
-                        level.extend(visited.subfolders);
-                        listing.repositories.extend(visited.repository.map(|found| (path.clone(), found)));
-                        by_folder.insert(path, Some(visited.entries));
-                    }
-                    Some(Err(error)) if path == start => listing.failure = Some(error),
-                    Some(Err(_)) => drop(by_folder.insert(path, None)),
-                    None => listing.is_cut_short = true,
-                }
-            }
-        }
-        listing.entries = in_path_order(&start, by_folder, seen.into_inner() as usize);
-        listing
+        let mut walker = self.walk_lazily(top, start, *walk);
+        (walker.batch, walker.seen) = (LARGEST_BATCH, Some(AtomicU64::new(0)));
+        Listing { entries: walker.by_ref().collect(), ..walker.listing }
     }
 
-    /// The entries of [`Self::walk`], at any depth, listing each folder only when it is reached. It ends early
-    /// if told to stop.
-    pub fn walk_lazily<'a>(
-        &'a self,
-        top: &'a Folder,
-        start: &[u8],
-        walk: Walk<'a>,
-    ) -> impl Iterator<Item = Entry> + use<'a> {
-        let (first, walk) = self.begin(top, start, &walk);
-        let list = move |visit: &Visit| {
-            let Visited { entries, mut subfolders, .. } = self.visit(top, visit, &walk).ok()?;
-            subfolders.sort_unstable_by(|left, right| right.path.cmp(&left.path));
-            Some((entries.into_iter(), subfolders))
-        };
-        let mut open: Vec<_> = list(&first).into_iter().collect();
-        std::iter::from_fn(move || {
-            loop {
-                let (siblings, subfolders) = open.last_mut().filter(|_| !walk.control.should_stop())?;
-                let Some(mut entry) = siblings.next() else {
-                    open.pop();
-                    continue;
-                };
-                match subfolders.pop_if(|next| *next.path == *entry.path).map(|visit| list(&visit)) {
-                    Some(Some(children)) => open.push(children),
-                    Some(None) => entry.standing = Standing::Unreadable,
-                    None => {}
-                }
-                return Some(entry);
-            }
-        })
-    }
-
-    fn begin<'a>(&self, top: &Folder, start: &[u8], walk: &Walk<'a>) -> (Visit, Walk<'a>) {
+    /// The entries of [`Self::walk`], for a caller that may not need them all and reports its own progress.
+    pub fn walk_lazily<'a>(&'a self, top: &'a Folder, start: &[u8], walk: Walk<'a>) -> Walker<'a> {
         let path = path::with_slash(start);
         let (rules, verdict) = self.rules_above(top, &path);
-        let include_ignored = walk.include_ignored || verdict == Verdict::Ignored;
-        (Visit { path, rules, verdict }, Walk { include_ignored, ..*walk })
+        let mut walker = Walker {
+            root: self,
+            top,
+            walk: Walk { include_ignored: walk.include_ignored || verdict == Verdict::Ignored, ..walk },
+            waiting: vec![Visit { path: path.clone(), rules, verdict, depth: 1 }],
+            batch: 1,
+            listed: HashMap::new(),
+            open: Vec::new(),
+            listing: Listing::default(),
+            seen: None,
+        };
+        match walker.entries_of(&path) {
+            Some(Ok(entries)) => walker.open.push(entries.into_iter()),
+            Some(Err(error)) => walker.listing.failure = Some(error),
+            None => {}
+        }
+        walker
     }
 
     /// Whether a walk from the top would pass over this folder.
@@ -223,13 +263,22 @@ impl Root {
             let (mut entry, verdict) = self.judge(&visit.path, name, *kind, rules.as_ref());
             if entry.is_served_file() && walk.stamps {
                 entry.stamp = folder.stat(name).map(|stat| stat.stamp).unwrap_or_default();
-            } else if entry.kind == Kind::Folder && entry.standing == Standing::Served {
+            } else if entry.kind == Kind::Folder
+                && entry.standing == Standing::Served
+                && visit.depth < walk.depth
+            {
                 let rules = rules.clone().unwrap_or_default();
-                visited.subfolders.push(Visit { path: entry.path.to_vec(), rules, verdict });
+                visited.subfolders.push(Visit {
+                    path: entry.path.to_vec(),
+                    rules,
+                    verdict,
+                    depth: visit.depth + 1,
+                });
             }
             visited.entries.push(entry);
         }
         visited.entries.sort_unstable_by(|left, right| left.path.cmp(&right.path));
+        visited.subfolders.sort_unstable_by(|left, right| right.path.cmp(&left.path));
         Ok(visited)
     }
 
@@ -250,27 +299,4 @@ impl Entry {
     pub fn is_served_file(&self) -> bool {
         self.kind == Kind::File && self.standing == Standing::Served
     }
-}
-
-/// Splices each folder's sorted entries in after the folder itself. `None` marks a folder that would not list.
-fn in_path_order(
-    start: &[u8],
-    mut by_folder: HashMap<Vec<u8>, Option<Vec<Entry>>>,
-    count: usize,
-) -> Vec<Entry> {
-    let mut ordered = Vec::with_capacity(count);
-    let mut open = vec![by_folder.remove(start).flatten().unwrap_or_default().into_iter()];
-    while let Some(siblings) = open.last_mut() {
-        let Some(mut entry) = siblings.next() else {
-            open.pop();
-            continue;
-        };
-        match (entry.kind == Kind::Folder).then(|| by_folder.remove(&*entry.path)).flatten() {
-            Some(Some(children)) => open.push(children.into_iter()),
-            Some(None) => entry.standing = Standing::Unreadable,
-            None => {}
-        }
-        ordered.push(entry);
-    }
-    ordered
 }

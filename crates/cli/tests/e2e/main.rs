@@ -24,3 +24,4 @@ mod stored;
 mod support;
 mod symbols;
 mod utilities;
+mod walking;

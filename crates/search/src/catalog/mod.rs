@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use paddock_core::Control;
-use paddock_workspace::{Folder, Root, Walk};
+use paddock_workspace::{Entry, Folder, Root, Walk};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 pub use self::feed::{ChangeMark, ChangesSince};
@@ -98,9 +98,10 @@ impl Catalog {
         &self.index
     }
 
-    /// Whether there is neither a listing nor an index yet.
-    pub fn is_cold(&self) -> bool {
-        !self.has_listed.load(Relaxed) && !self.index.has_segments()
+    /// Whether a search is better served by the catalog's listing than by making its own as it goes. With no
+    /// index to narrow it, listing the whole root first would only delay it.
+    pub fn is_worth_waiting_for(&self) -> bool {
+        self.upkeep != Upkeep::None && (self.has_listed.load(Relaxed) || self.index.has_segments())
     }
 
     /// While the value lives, the keeper puts off its first walk.
@@ -135,16 +136,16 @@ impl Catalog {
         (tracker.is_watching() && tracker.swept.is_some()).then(|| tracker.feed.since(mark))
     }
 
-    /// Attaches the index, as it stands on disk, to a snapshot that has had no changes.
-    pub fn cover(&self, snapshot: &mut Snapshot) {
-        let rewritten =
-            self.tracker.try_lock().map(|tracker| tracker.as_ref().map(|tracker| tracker.rewritten.clone()));
+    /// Of entries that a query has listed for itself. With stamps, it uses the index as it stands on disk.
+    pub fn snapshot_of(&self, entries: &[Entry], has_stamps: bool) -> Arc<Snapshot> {
+        let mut snapshot = Snapshot::of(entries);
         // While another thread has the tracker, scanning is as right as waiting.
-        if let Some(rewritten) = rewritten {
-            let segments = self.index.segments();
-            snapshot.coverage =
-                Arc::new(Coverage::new(&snapshot.table, segments, &rewritten.unwrap_or_default()));
+        if has_stamps && let Some(tracker) = self.tracker.try_lock() {
+            let rewritten = tracker.as_ref().map(|tracker| tracker.rewritten.clone()).unwrap_or_default();
+            drop(tracker);
+            snapshot.coverage = Arc::new(Coverage::new(&snapshot.table, self.index.segments(), &rewritten));
         }
+        Arc::new(snapshot)
     }
 
     pub fn status(&self, control: &dyn Control) -> IndexStatus {

@@ -41,7 +41,7 @@ pub struct Tracker {
 impl Tracker {
     pub fn new(root: Arc<Root>, top: Arc<Folder>, should_watch: bool) -> Self {
         let watcher = should_watch
-            .then(Watcher::new)
+            .then(|| Watcher::new(root.host_path()))
             .and_then(|made| made.map_err(|error| log_sweeping(&root, &error)).ok());
         Self {
             root,

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use paddock_screen::{Rule, Secret};
+use paddock_workspace::OpenFile;
 
 use super::coverage::{Attached, LiveRecord};
 use super::plan::Plan;
@@ -20,6 +21,13 @@ pub struct Candidate<'a> {
     pub entry: EntryRef<'a>,
     /// Absent if the whole file has to be read and screened.
     pub blocks: Option<IndexedBlocks<'a>>,
+}
+
+impl Candidate<'_> {
+    /// What to read of the opened file, unless it has changed since it was indexed.
+    pub fn blocks_of(&self, file: &OpenFile) -> Option<&IndexedBlocks<'_>> {
+        self.blocks.as_ref().filter(|_| file.stamp() == *self.entry.stamp)
+    }
 }
 
 /// The parts of a file that may match, as long as its stamp is unchanged.

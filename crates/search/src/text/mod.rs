@@ -3,7 +3,6 @@
 mod pattern;
 mod preview;
 mod scan;
-mod source;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -11,8 +10,8 @@ use paddock_core::Control;
 
 pub use self::pattern::{Pattern, PatternOptions};
 use self::scan::{Buffers, scan_file};
-pub use self::source::Source;
 use crate::glob::PathGlob;
+use crate::index::candidates;
 use crate::sharing::map_in_order;
 use crate::view::{Skipped, View};
 
@@ -61,26 +60,22 @@ pub struct TextResults {
     pub skipped: Option<Skipped>,
 }
 
-impl TextQuery {
-    fn admits(&self, view: &View, path: &[u8]) -> bool {
-        self.glob.as_ref().is_none_or(|glob| glob.admits(view, path))
-    }
-}
-
-pub fn search(sources: &[Source], query: &TextQuery, control: &dyn Control) -> TextResults {
+/// `views` come in path order, and are taken only until enough is found.
+pub fn search(views: impl Iterator<Item = View>, query: &TextQuery, control: &dyn Control) -> TextResults {
     let wanted = match query.detail {
         Detail::Lines { wanted, .. } | Detail::Files { wanted } => wanted,
         Detail::Count => u64::MAX,
     };
-    let queue =
-        sources.iter().flat_map(|source| source.files(query, control).map(|file| (&source.view.scope, file)));
-    let [found, unreadable] = [0; 2].map(AtomicU64::new);
+    let [begun, found, unreadable] = [0; 3].map(AtomicU64::new);
     let should_stop = || control.should_stop();
     let is_enough = || found.load(Relaxed) >= wanted || should_stop();
-    let files =
-        map_in_order(queue.enumerate(), is_enough, |buffers: &mut Buffers, (position, (scope, file))| {
-            control.progress(position as u64 + 1, None);
-            let mut hits = match scan_file(scope.root_folder(), &file, query, buffers, &should_stop) {
+    let (mut files, mut fruitless) = (Vec::new(), Vec::new());
+    for view in views {
+        let queue = candidates(&view.snapshot, &view.prefix, &query.pattern.plan)
+            .filter(|file| query.glob.as_ref().is_none_or(|glob| glob.admits(&view, file.entry.path)));
+        files.extend(map_in_order(queue, is_enough, |buffers: &mut Buffers, file| {
+            control.progress(begun.fetch_add(1, Relaxed) + 1, None);
+            let mut hits = match scan_file(&view.scope, &file, query, buffers, &should_stop) {
                 Ok(hits) => Some(hits).filter(|hits| hits.matching_lines > 0)?,
                 Err(error) => {
                     unreadable.fetch_add(u64::from(error.kind() != std::io::ErrorKind::NotFound), Relaxed);
@@ -88,13 +83,24 @@ pub fn search(sources: &[Source], query: &TextQuery, control: &dyn Control) -> T
                 }
             };
             found.fetch_add(hits.matching_lines, Relaxed);
-            hits.path = scope.root().show(&file.path);
+            hits.path = view.scope.root().show(file.entry.path);
             Some(hits)
-        });
+        }));
+        if files.is_empty() {
+            fruitless.push(view);
+        }
+        if is_enough() {
+            break;
+        }
+    }
+    let skipped = |view: &View| match &query.glob {
+        Some(glob) => view.count(|path| glob.admits(view, path)),
+        None => view.count_all(),
+    };
     TextResults {
         is_incomplete: should_stop(),
         unreadable: unreadable.into_inner(),
-        skipped: files.is_empty().then(|| sources.iter().map(|source| source.skipped(query)).sum()),
+        skipped: files.is_empty().then(|| fruitless.iter().map(skipped).sum()),
         files,
     }
 }

@@ -6,13 +6,12 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use paddock_screen::{Secret, Syntax};
 use paddock_workspace::text::{TextReader, count_characters, count_newlines};
-use paddock_workspace::{Folder, OpenFile};
+use paddock_workspace::{Location, OpenFile};
 
 use super::pattern::Matcher;
 use super::preview::Previewer;
-use super::source::FileToScan;
 use super::{Detail, FileHits, TextQuery};
-use crate::index::IndexedBlocks;
+use crate::index::{Candidate, IndexedBlocks};
 
 /// Kept from file to file.
 #[derive(Default)]
@@ -39,16 +38,16 @@ struct Scan<'a> {
 }
 
 pub fn scan_file(
-    top: &Folder,
-    wanted: &FileToScan,
+    scope: &Location,
+    wanted: &Candidate,
     query: &TextQuery,
     buffers: &mut Buffers,
     should_stop: &dyn Fn() -> bool,
 ) -> io::Result<FileHits> {
-    let file = OpenFile::open(top, &wanted.path)?;
+    let file = OpenFile::open(scope.root_folder(), wanted.entry.path)?;
     let mut scan =
         Scan { query, detail: query.detail, lowered: &mut buffers.lowered, hits: FileHits::default() };
-    if let Some((_, blocks)) = wanted.blocks.as_ref().filter(|(stamp, _)| **stamp == file.stamp()) {
+    if let Some(blocks) = wanted.blocks_of(&file) {
         // Context reaches beyond a block, so there the blocks only say whether to read the file.
         let needs_context = matches!(query.detail, Detail::Lines { context: 1.., .. });
         if needs_context {
@@ -60,7 +59,7 @@ pub fn scan_file(
         }
         (scan.detail, scan.hits) = (query.detail, FileHits::default());
     }
-    scan.whole(&file, &wanted.path, &mut buffers.text, should_stop)?;
+    scan.whole(&file, wanted.entry.path, &mut buffers.text, should_stop)?;
     Ok(scan.hits)
 }
 

@@ -72,7 +72,7 @@ impl Project {
         Client::start(self.paddock().args(["serve", &self.root()]).args(options))
     }
 
-    fn command(&self, program: &str) -> Command {
+    pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir("/").env_clear().env("HOME", self.top().join("home"));
         command.env("PATH", std::env::var_os("PATH").unwrap_or_default());

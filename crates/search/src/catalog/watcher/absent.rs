@@ -9,7 +9,7 @@ pub type WatchId = i32;
 pub enum Queue {}
 
 impl Queue {
-    pub fn new() -> io::Result<Self> {
+    pub fn new(_: &std::path::Path) -> io::Result<Self> {
         Err(io::Error::other("this system's watcher may report a change late"))
     }
 

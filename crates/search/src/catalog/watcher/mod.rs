@@ -6,6 +6,7 @@ mod system;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
+use std::path::Path;
 
 use paddock_workspace::Folder;
 
@@ -22,8 +23,8 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn new() -> io::Result<Self> {
-        Ok(Self { queue: system::Queue::new()?, by_path: BTreeMap::new(), by_id: HashMap::new() })
+    pub fn new(root: &Path) -> io::Result<Self> {
+        Ok(Self { queue: system::Queue::new(root)?, by_path: BTreeMap::new(), by_id: HashMap::new() })
     }
 
     /// Fails past the system's limit, and on file systems that others can change unseen.
