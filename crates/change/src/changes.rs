@@ -76,7 +76,7 @@ impl Changes {
             return Ok(plan.report);
         }
         (request.approve)(&plan)?;
-        plan.report.id = Some(commit(&plan, &self.journal, |id| summary(id, request, &plan))?);
+        plan.report.id = Some(commit(&plan, |id| summary(id, request, &plan))?);
         plan.report
             .outcomes
             .iter_mut()
@@ -152,7 +152,7 @@ impl Changes {
         let Some((record, is_committed)) = change.read_record()? else {
             return pending.is_stale().then(|| pending.discard().map(|()| "discarded")).transpose();
         };
-        match Transaction::resume(&self.workspace, pending, record) {
+        match Transaction::resume(&self.workspace, &self.journal, pending, record) {
             Ok(transaction) if is_committed => transaction.finish().map(|()| Some("finished")),
             Ok(transaction) => transaction.reverse().map(|()| Some("reverted")),
             Err(_) => Ok(None),

@@ -25,6 +25,7 @@ use crate::{overlay, parallel};
 
 pub struct Transaction<'a> {
     workspace: &'a Workspace,
+    journal: &'a Journal,
     pending: Pending,
     record: Record,
     /// Each step's place, and where it moves from.
@@ -46,8 +47,8 @@ struct Spots {
 }
 
 /// Returns the change's id.
-pub fn commit(plan: &Plan, journal: &Journal, summary: impl FnOnce(String) -> Summary) -> Result<String> {
-    let pending = journal.begin(plan.weight()).map_err(|error| unjournalled(&error))?;
+pub fn commit(plan: &Plan, summary: impl FnOnce(String) -> Summary) -> Result<String> {
+    let pending = plan.journal.begin(plan.weight()).map_err(|error| unjournalled(&error))?;
     let id = pending.name.id.clone();
     let step = |planned: &Planned| Step {
         place: planned.place.to_record(),
@@ -58,6 +59,7 @@ pub fn commit(plan: &Plan, journal: &Journal, summary: impl FnOnce(String) -> Su
     };
     let mut transaction = Transaction {
         workspace: plan.workspace,
+        journal: plan.journal,
         pending,
         record: Record {
             is_staged: false,
@@ -97,7 +99,12 @@ impl<'a> Transaction<'a> {
     }
 
     /// Takes over an interrupted change. Fails unless all of it lies in roots that this server may write.
-    pub fn resume(workspace: &'a Workspace, pending: Pending, record: Record) -> Result<Self> {
+    pub fn resume(
+        workspace: &'a Workspace,
+        journal: &'a Journal,
+        pending: Pending,
+        record: Record,
+    ) -> Result<Self> {
         let find = |recorded: &String| writable(workspace, recorded);
         let places = record
             .steps
@@ -109,6 +116,7 @@ impl<'a> Transaction<'a> {
             pruned_folders: record.pruned_folders.iter().map(find).collect::<Result<_>>()?,
             folders: OpenFolders::default(),
             workspace,
+            journal,
             pending,
             record,
         })
@@ -301,7 +309,7 @@ impl<'a> Transaction<'a> {
             let was_put = step.staged_inode.is_some() && staged.stat()?.is_none();
             let is_as_put = was_put && holds_staged(&place)? && {
                 let items = absent_as_none(tree::list(&place, &Unattended))?.unwrap_or_default();
-                step.after.differences(&place, &items, self.workspace.version_key()).is_empty()
+                step.after.differences(&place, &items, self.workspace.version_key(), self.journal).is_empty()
             };
             let has_displaced = aside.stat()?.is_some();
             if is_as_put && (has_displaced || !step.displaces) {

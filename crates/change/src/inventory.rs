@@ -1,5 +1,6 @@
 //! What a change left at a place, in enough detail to tell later whether anyone has changed it since.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::io;
 
@@ -8,6 +9,7 @@ use paddock_workspace::{Kind, OpenFile, Version, VersionKey, path};
 use serde::{Deserialize, Serialize};
 
 use crate::disk::Spot;
+use crate::journal::Journal;
 use crate::parallel;
 use crate::tree::{self, Item};
 
@@ -62,13 +64,26 @@ impl Inventory {
     }
 
     /// The paths that were added, removed or changed, given the `items` that are at `top` now.
-    pub fn differences(&self, top: &Spot, items: &[Item], key: &VersionKey) -> Vec<Vec<u8>> {
+    pub fn differences(
+        &self,
+        top: &Spot,
+        items: &[Item],
+        key: &VersionKey,
+        journal: &Journal,
+    ) -> Vec<Vec<u8>> {
+        let other_keys = LazyCell::new(|| journal.keys());
         let mut unseen: BTreeMap<_, _> =
             self.0.iter().map(|(path, mark)| (path::unescape(path), mark)).collect();
         let changed = items.iter().filter(|item| {
             !unseen.remove(&item.path).is_some_and(|mark| {
-                let key = matches!(mark, Mark::File { .. }).then_some(key);
-                Mark::of(top, item, key).is_ok_and(|now| now == *mark)
+                let fits = |key| Mark::of(top, item, key).is_ok_and(|now| now == *mark);
+                match mark {
+                    Mark::File { .. } => {
+                        fits(Some(key))
+                            || other_keys.iter().any(|other| other.0 != key.0 && fits(Some(other)))
+                    }
+                    _ => fits(None),
+                }
             })
         });
         let mut paths: Vec<_> = changed.map(|item| item.path.clone()).collect();

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bstr::ByteSlice;
-use paddock_workspace::{Folder, Kind, OpenFile};
+use paddock_workspace::{Folder, Kind, OpenFile, VersionKey};
 use serde::Serialize;
 
 use crate::disk::{self, Lock, Spot, absent_as_none};
@@ -61,6 +61,16 @@ impl Journal {
     /// Touches nothing.
     pub fn new(state_folder: &Path) -> Self {
         Self { path: state_folder.join("journal-v1") }
+    }
+
+    /// All under which its records may have been written: a shared store can replace the installation's key.
+    pub(crate) fn keys(&self) -> Vec<VersionKey> {
+        self.path
+            .parent()
+            .into_iter()
+            .flat_map(paddock_store::every_installation_key)
+            .map(VersionKey)
+            .collect()
     }
 
     /// Newest first, read as they are asked for.

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use crate::{Rule, Secret, Syntax, find_secrets};
 
@@ -43,7 +46,8 @@ pub fn redact(text: &str, syntax: Syntax) -> Cow<'_, str> {
 /// also when they are numbered.
 pub fn markers(text: &str) -> impl Iterator<Item = Rule> {
     let mut key_line_end = None;
-    memchr::memmem::find_iter(text.as_bytes(), MARKER_OPENING).filter_map(move |start| {
+    static OPENINGS: LazyLock<Finder> = LazyLock::new(|| Finder::new(MARKER_OPENING));
+    OPENINGS.find_iter(text.as_bytes()).filter_map(move |start| {
         let rest = &text[start + MARKER_OPENING.len()..];
         let name_length = rest.bytes().take(32).position(|byte| byte == b']')?;
         let rule = Rule::from_name(&rest[..name_length])?;

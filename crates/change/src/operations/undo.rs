@@ -129,7 +129,8 @@ impl Plan<'_> {
             let is_as_left = items.is_empty() && step.after.kind().is_none();
             return Ok(if is_as_left { Vec::new() } else { vec![place.shown()] });
         }
-        let differences = step.after.differences(&place.spot()?, items, self.workspace.version_key());
+        let differences =
+            step.after.differences(&place.spot()?, items, self.workspace.version_key(), self.journal);
         let shown = differences.iter().map(|inner| {
             // Names inside a denied folder are not for the caller.
             let path = place.join(inner).path;

@@ -58,7 +58,7 @@ fn nothing_outside_the_root_is_read_listed_or_searched() {
         "docs/absent",
         "docs",
         "up",
-        "/etc/passwd",
+        project.top().join("out/o.txt").to_str().unwrap(),
         "a/../../out/o.txt",
     ] {
         for tool in ["read_file", "file_info", "list_directory"] {

@@ -1,6 +1,6 @@
 use paddock_change::Plan;
 use paddock_core::{Code, Result, counted};
-use paddock_engine::{Call, Effect, Tool, Toolset};
+use paddock_engine::{Call, Effect, Load, Tool, Toolset};
 use paddock_search::{Detail, PathGlob, Pattern, PatternOptions, TextQuery};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -34,6 +34,7 @@ impl Tool for ReplaceInFiles {
     const DESCRIPTION: &'static str = "Replaces every match in all files that search_text would search, all or nothing. Use it for renames.";
     const TOOLSET: Toolset = Toolset::Edit;
     const EFFECT: Effect = Effect::DESTROYS;
+    const LOAD: Load = Load::Heavy;
     type Needs = Editor;
     type Input = Input;
     type Output = Changed;

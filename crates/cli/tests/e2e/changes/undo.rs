@@ -123,3 +123,13 @@ fn a_change_that_cannot_be_journalled_is_refused() {
     );
     assert_eq!(text_of(&project, "a"), "1");
 }
+
+#[test]
+fn a_change_can_be_undone_after_the_installations_key_is_replaced() {
+    let project = Project::with(&[("a", "1")]);
+    let id = id_of(&project.serve(&MANAGE).ok("edit_files", one_edit("a", "1", "2")));
+    let key = journal(&project).with_file_name("key-v1");
+    fs::rename(&key, key.with_extension("replaced")).unwrap();
+    project.serve(&MANAGE).ok("undo", json!({"change": id}));
+    assert_eq!(text_of(&project, "a"), "1");
+}

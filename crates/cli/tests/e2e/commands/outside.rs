@@ -183,8 +183,8 @@ fn a_command_has_no_way_back_to_privileges() {
         rig.build_probe();
         rig.assert_stopped_at(BOTH, &[], &["./probe unshare user"]);
         let mut client = rig.serve(&[]);
-        fails(&mut client, "./probe trace 1");
-        fails(&mut client, "ls /proc/1/fd/* -L");
+        fails(&mut client, "./probe trace $PPID");
+        fails(&mut client, "ls /proc/$PPID/fd/* -L");
         // At most the three that concern the owners and modes of files.
         succeeds(&mut client, "grep -E 'CapPrm:.0{15}[0b]' /proc/self/status");
     }
