@@ -35,7 +35,7 @@ pub fn ancestors(path: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// Drops `.` and empty components and applies `..`. `None` if the path climbs above its start.
 pub(crate) fn normalise(path: &[u8]) -> Option<Vec<u8>> {
     let mut kept = Vec::new();
-    for component in path.split_str("/") {
+    for component in path.split(|byte| *byte == b'/') {
         match component {
             b"" | b"." => {}
             b".." => drop(kept.pop()?),

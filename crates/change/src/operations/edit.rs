@@ -73,7 +73,7 @@ impl Plan<'_> {
     /// Replaces each occurrence of `old` in files that a search found, and returns how many there were.
     pub fn replace_text(&mut self, paths: &[String], old: &str, new: &str) -> Result<usize> {
         self.replace(paths, |document| {
-            document.replacing(&document.find(old.as_bytes()), old.as_bytes(), new.as_bytes())
+            document.replacing(&document.find(old.as_bytes())?, old.as_bytes(), new.as_bytes())
         })
     }
 
@@ -175,7 +175,7 @@ impl Plan<'_> {
         old_text: &str,
         expected: usize,
     ) -> Result<Vec<Range<usize>>> {
-        let (found, shown) = (document.find(old_text.as_bytes()), &document.shown);
+        let (found, shown) = (document.find(old_text.as_bytes())?, &document.shown);
         let message = match &found[..] {
             _ if found.len() == expected => return Ok(found),
             [] => format!("old_text is not in {shown}. {}", document.explain_absence(old_text, self.control)),

@@ -10,9 +10,12 @@ use paddock_workspace::text::{character_start, count_newlines, without_line_end}
 use super::{Document, LARGEST_EDITED, Splice, secrets};
 use crate::operations::Finder;
 
+/// In one file. Each takes some 150 bytes until the file is rewritten.
+const MOST_MATCHES: usize = 1_000_000;
+
 impl Document {
     /// Where `wanted` occurs outside secrets, without overlaps. A line break matches either kind of line end.
-    pub fn find(&self, wanted: &[u8]) -> Vec<Range<usize>> {
+    pub fn find(&self, wanted: &[u8]) -> Result<Vec<Range<usize>>> {
         let text = self.text();
         let search = |is_exact: bool| {
             let find_in = |part: Range<usize>| {
@@ -22,14 +25,24 @@ impl Document {
             let found: Vec<_> = find_in(0..text.len()).collect();
             // A match that another one overlapped may come to light, so the screen reaches that far.
             let reach = found.iter().map(|range| range.start..text.len().min(range.end + 2 * wanted.len()));
-            match secrets::near(text, reach, self.syntax) {
+            // Only matches outside secrets may count towards the limit, so past it all the text is screened.
+            let rest = found.get(MOST_MATCHES).map(|last| last.start..text.len());
+            match secrets::near(text, reach.chain(rest), self.syntax) {
                 hidden if hidden.is_empty() => found,
-                hidden => secrets::between(text.len(), &hidden).flat_map(find_in).collect(),
+                hidden => {
+                    secrets::between(text.len(), &hidden).flat_map(find_in).take(MOST_MATCHES + 1).collect()
+                }
             }
         };
         // A caller who spells out a carriage return may mean just that one.
         let exact = if wanted.contains(&b'\r') { search(true) } else { Vec::new() };
-        if exact.is_empty() { search(false) } else { exact }
+        match if exact.is_empty() { search(false) } else { exact } {
+            found if found.len() <= MOST_MATCHES => Ok(found),
+            _ => Err(Code::TooLarge.because(format!(
+                "the text occurs more than {MOST_MATCHES} times in {}. Give a longer one, or leave the file out.",
+                self.shown
+            ))),
+        }
     }
 
     /// Splices that put `new` in place of each of the `found` occurrences of `old`. Lines that both begin or end with
@@ -117,9 +130,13 @@ impl Document {
     }
 }
 
+/// Stops at one more than [`MOST_MATCHES`].
 fn occurrences(text: &[u8], wanted: &[u8], is_exact: bool) -> Vec<Range<usize>> {
     let find_all = |text: &[u8], wanted: &[u8]| {
-        memmem::find_iter(text, wanted).map(|at| at..at + wanted.len()).collect::<Vec<_>>()
+        memmem::find_iter(text, wanted)
+            .map(|at| at..at + wanted.len())
+            .take(MOST_MATCHES + 1)
+            .collect::<Vec<_>>()
     };
     if is_exact || !wanted.contains(&b'\n') {
         return find_all(text, wanted);

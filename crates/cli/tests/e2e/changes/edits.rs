@@ -280,3 +280,11 @@ fn differences_that_cannot_be_seen_are_bridged_in_names_and_named_in_text() {
     client.ok("edit_files", one_edit("latin", "1", "2")).assert_lacks("mixed");
     client.ok("edit_files", one_edit("latin", "2", "\u{e9}")).assert_has("encodings are now mixed");
 }
+
+#[test]
+fn a_text_that_occurs_too_often_is_refused() {
+    let project = Project::with(&[("zeros", &"0,".repeat(1_000_001))]);
+    let mut client = project.serve(&[&MANAGE[..], &["--call-timeout", "100"]].concat());
+    client.fails("too_large", "replace_in_files", json!({"pattern": "0", "replacement": ""}));
+    client.fails("too_large", "edit_files", one_edit("zeros", "0", ""));
+}
