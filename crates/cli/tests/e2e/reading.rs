@@ -5,7 +5,7 @@ use std::io::{Seek, SeekFrom, Write};
 use paddock_workspace::Stamp;
 use serde_json::json;
 
-use crate::support::{Answer, Client, Project, fake_token, utf16};
+use crate::support::{Answer, Client, Project, fake_private_key, fake_token, utf16};
 
 /// Every page of a call, by its `Next:` lines.
 fn pages(client: &mut Client, tool: &str, arguments: serde_json::Value) -> Vec<Answer> {
@@ -86,6 +86,31 @@ fn ranges_count_from_either_end() {
     {
         let range = json!({"path": "a", "start_line": start_line, "end_line": end_line});
         assert!(client.fails("invalid_argument", "read_file", range).contains(cause));
+    }
+}
+
+#[test]
+fn any_range_of_a_large_file_has_the_right_lines_and_no_part_of_a_key() {
+    let key = fake_private_key(20);
+    let mut text = String::new();
+    for block in 0..300 {
+        (0..400).for_each(|line| text += &format!("block {block}, line {line}\n"));
+        text += key.trim_end();
+        text += "\n";
+    }
+    let lines: Vec<_> = text.lines().collect();
+    let project =
+        Project::with(&[("plain", &text), ("marked", &format!("\u{feff}{}", text.replace('\n', "\r\n")))]);
+    let mut client = project.serve(&[]);
+    std::thread::sleep(Stamp::SETTLING_TIME);
+    for (start, path) in (1..lines.len() - 500).step_by(1009).zip(["plain", "marked"].iter().cycle()) {
+        let page =
+            client.ok("read_file", json!({"path": path, "start_line": start, "end_line": start + 499}));
+        let expected = (start..start + 500).map(|number| match lines[number - 1] {
+            line if line.starts_with("block") => format!("{number}\t{line}"),
+            _ => format!("{number}\t[redacted:private-key]"),
+        });
+        assert_eq!(page.body(), expected.collect::<Vec<_>>());
     }
 }
 

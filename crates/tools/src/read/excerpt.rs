@@ -45,15 +45,12 @@ impl FileText {
         call: &Call,
     ) -> Result<Self> {
         let (excerpt, version) = files.pages.read(location, file, span, room, call)?;
+        let survey = excerpt.survey.as_ref();
         let has_stray_bytes =
-            excerpt.survey.map_or_else(|| excerpt.text.contains('\u{fffd}'), |survey| survey.has_stray_bytes);
+            survey.map_or_else(|| excerpt.text.contains('\u{fffd}'), |survey| survey.has_stray_bytes);
         let notes = [
             (excerpt.encoding != Encoding::Utf8).then(|| excerpt.encoding.name()),
-            excerpt
-                .survey
-                .map(|survey| survey.line_ends)
-                .filter(|ends| *ends != LineEnds::Lf)
-                .map(LineEnds::name),
+            survey.map(|survey| survey.line_ends).filter(|ends| *ends != LineEnds::Lf).map(LineEnds::name),
             has_stray_bytes.then_some("some bytes are not UTF-8"),
         ];
         let next = excerpt.next.map(|next| {
@@ -66,7 +63,7 @@ impl FileText {
             end_line: first.map(|first| first + excerpt.line_count as i64 - 1),
             start_column: Some(excerpt.start.column).filter(|column| *column > 1),
             end_column: excerpt.next.map(|next| next.column - 1).filter(|column| *column > 0),
-            total_lines: excerpt.survey.map(|survey| survey.lines),
+            total_lines: survey.map(|survey| survey.lines),
             version: version.map(|version| version.to_string()),
             notes: notes.into_iter().flatten().collect(),
             text: excerpt.text,

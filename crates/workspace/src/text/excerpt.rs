@@ -75,7 +75,7 @@ pub(super) fn read_surveyed(
         survey = Some(Survey::take(&mut reader, control).map_err(failure)?.ok_or_else(Failure::stopped)?);
         reader = reader.rewound().map_err(failure)?.ok_or_else(|| binary(location))?;
     }
-    let from_start = |line: i64| match survey {
+    let from_start = |line: i64| match &survey {
         Some(survey) if line < 0 => survey.lines as i64 + 1 + line,
         _ => line,
     };
@@ -83,13 +83,17 @@ pub(super) fn read_surveyed(
     let mut line = 1;
     if survey.is_some() || span.start.line > 0 {
         start.line = start.line.max(1);
+        if let Some(landmark) = survey.as_ref().and_then(|survey| survey.landmark_for(start.line)) {
+            reader.skip_to(landmark.offset).map_err(failure)?;
+            line = landmark.line;
+        }
     } else {
         let (offset, lines) = tail(file, start.line.unsigned_abs(), control).map_err(failure)?;
         reader.skip_to(offset).map_err(failure)?;
         (line, start.line) = (-(lines as i64), -(lines as i64));
     }
     let end_line = span.end_line.map_or(i64::MAX, from_start);
-    if let Some(survey) = survey.filter(|survey| start.line > survey.lines.max(1) as i64) {
+    if let Some(survey) = survey.as_ref().filter(|survey| start.line > survey.lines.max(1) as i64) {
         return Err(past_the_end(location, survey.lines));
     }
     if let Some(asked_end) = span.end_line.filter(|_| end_line < start.line && size > 0) {
@@ -134,7 +138,7 @@ fn past_the_end(location: &Location, lines: u64) -> Failure {
     ))
 }
 
-fn binary(location: &Location) -> Failure {
+pub(super) fn binary(location: &Location) -> Failure {
     Code::BinaryFile.because(format!(
         "{} ({}) holds NUL bytes: it is binary, or UTF-16 without a BOM. file_info gives its size and hash.",
         location.shown(),

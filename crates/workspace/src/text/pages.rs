@@ -4,19 +4,22 @@
 //! page. They are kept for the last few such files, so that paging through one takes time in proportion to it.
 
 use std::collections::VecDeque;
+use std::panic::resume_unwind;
 use std::time::SystemTime;
 
-use paddock_core::{Control, Result};
+use paddock_core::{Control, Failure, Result};
 use parking_lot::Mutex;
 
-use super::excerpt::read_surveyed;
-use super::{Excerpt, LARGEST_SURVEYED, Span, Survey};
+use super::excerpt::{binary, read_surveyed};
+use super::{Excerpt, LARGEST_SURVEYED, Span, Survey, TextReader};
 use crate::file::{LARGEST_HELD, OpenFile};
 use crate::handle::Stamp;
 use crate::location::Location;
 use crate::version::{Version, VersionKey};
 
 const MOST_KEPT: usize = 32;
+/// From this size a file is surveyed on a thread of its own while it is hashed.
+const WORTH_A_THREAD: u64 = 2 << 20;
 
 pub struct Pages {
     key: VersionKey,
@@ -46,33 +49,55 @@ impl Pages {
         budget: usize,
         control: &dyn Control,
     ) -> Result<(Excerpt, Option<Version>)> {
+        // The version comes before the text: if the file changes in between, an edit against it is refused.
+        let (version, survey) = match file.stamp().size {
+            size if size <= LARGEST_HELD as u64 => (Some(self.version(location, file)?), None),
+            size if size <= LARGEST_SURVEYED => Some(self.describe(location, file, control)?).unzip(),
+            _ => (None, None),
+        };
+        Ok((read_surveyed(location, file, survey, span, budget, control)?, version))
+    }
+
+    fn describe(
+        &self,
+        location: &Location,
+        file: &OpenFile,
+        control: &dyn Control,
+    ) -> Result<(Version, Survey)> {
         let stamp = file.stamp();
-        let read = |survey| read_surveyed(location, file, survey, span, budget, control);
-        if stamp.size > LARGEST_SURVEYED {
-            return Ok((read(None)?, None));
+        let identity = Identity { path: location.path().to_vec(), device: file.stat().device, stamp };
+        if let Some(known) = self.recall(&identity) {
+            return Ok(known);
         }
-        let is_worth_keeping = stamp.size > LARGEST_HELD as u64 && stamp.is_settled_at(SystemTime::now());
-        let identity = is_worth_keeping.then(|| Identity {
-            path: location.path().to_vec(),
-            device: file.stat().device,
-            stamp,
-        });
-        if let Some((version, survey)) = identity.as_ref().and_then(|identity| self.recall(identity)) {
-            return Ok((read(Some(survey))?, Some(version)));
-        }
-        // Before the text: if the file changes in between, an edit against this version is refused.
-        let version = file.version(&self.key).map_err(|error| location.failure(&error))?;
-        let excerpt = read(None)?;
-        if let Some((identity, survey)) = identity.zip(excerpt.survey) {
+        let is_settled = stamp.is_settled_at(SystemTime::now());
+        let (failure, mut buffer) = (|error| location.failure(&error), Vec::new());
+        let mut reader =
+            TextReader::new(file, &mut buffer).map_err(failure)?.ok_or_else(|| binary(location))?;
+        let mut survey = || Survey::take(&mut reader, control).map_err(failure)?.ok_or_else(Failure::stopped);
+        let (version, survey) = match stamp.size < WORTH_A_THREAD {
+            true => (self.version(location, file), survey()),
+            false => std::thread::scope(|scope| {
+                let surveying = scope.spawn(survey);
+                (self.version(location, file), surveying.join().unwrap_or_else(|panic| resume_unwind(panic)))
+            }),
+        };
+        let (version, survey) = (version?, survey?);
+        if is_settled {
             let mut kept = self.kept.lock();
             kept.truncate(MOST_KEPT - 1);
-            kept.push_front((identity, version, survey));
+            kept.push_front((identity, version, survey.clone()));
         }
-        Ok((excerpt, Some(version)))
+        Ok((version, survey))
+    }
+
+    fn version(&self, location: &Location, file: &OpenFile) -> Result<Version> {
+        file.version(&self.key).map_err(|error| location.failure(&error))
     }
 
     fn recall(&self, wanted: &Identity) -> Option<(Version, Survey)> {
         let kept = self.kept.lock();
-        kept.iter().find(|(identity, ..)| identity == wanted).map(|(_, version, survey)| (*version, *survey))
+        kept.iter()
+            .find(|(identity, ..)| identity == wanted)
+            .map(|(_, version, survey)| (*version, survey.clone()))
     }
 }

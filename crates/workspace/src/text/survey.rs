@@ -31,21 +31,34 @@ impl LineEnds {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Survey {
     pub lines: u64,
     pub line_ends: LineEnds,
     pub has_stray_bytes: bool,
+    /// About one for each window of a UTF-8 file, in order.
+    landmarks: Vec<Landmark>,
+}
+
+/// Where in the file a line begins.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Landmark {
+    pub line: i64,
+    pub offset: u64,
 }
 
 impl Survey {
     /// `None` if told to stop.
     pub fn take(reader: &mut TextReader, control: &dyn Control) -> io::Result<Option<Self>> {
         let (mut newlines, mut crlfs, mut has_stray_bytes, mut is_last_line_open) = (0, 0, false, false);
-        let mut has_cr = false;
+        let (mut has_cr, mut landmarks, is_utf8) = (false, Vec::new(), reader.encoding().is_utf8());
         while let Some(window) = reader.next_window()? {
             if control.should_stop() {
                 return Ok(None);
+            }
+            if is_utf8 && newlines > 0 && !is_last_line_open {
+                let offset = window.offset + window.body.start as u64;
+                landmarks.push(Landmark { line: newlines as i64 + 1, offset });
             }
             let body = window.body();
             newlines += count_newlines(body);
@@ -61,7 +74,17 @@ impl Survey {
             _ if crlfs == newlines => LineEnds::Crlf,
             _ => LineEnds::Mixed,
         };
-        Ok(Some(Self { lines: newlines + u64::from(is_last_line_open), line_ends, has_stray_bytes }))
+        Ok(Some(Self {
+            lines: newlines + u64::from(is_last_line_open),
+            line_ends,
+            has_stray_bytes,
+            landmarks,
+        }))
+    }
+
+    /// The last one at or before `line`.
+    pub(super) fn landmark_for(&self, line: i64) -> Option<Landmark> {
+        self.landmarks[..self.landmarks.partition_point(|landmark| landmark.line <= line)].last().copied()
     }
 }
 
