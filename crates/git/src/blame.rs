@@ -10,11 +10,10 @@ use serde::Serialize;
 
 use crate::diff::unquote;
 use crate::file::working_content;
-use crate::log::iso_date;
 use crate::objects::Objects;
 use crate::place::Place;
 use crate::revision::Revision;
-use crate::text::{is_utf16, prose, shortened};
+use crate::text::{is_utf16, iso_date, prose, shortened};
 
 /// What a line costs beside its text.
 const LINE_FRAME_BYTES: usize = 7;
@@ -83,8 +82,9 @@ impl Place<'_> {
         let range = format!("-L{},{}", for_git(first), for_git(last));
         // Git is handed the bytes that were read, so an edit in between cannot shift the lines.
         let source = commit.as_deref().unwrap_or("--contents=-");
+        let start = if commit.is_some() { Self::start } else { Self::start_with_index };
         let mut process =
-            self.start(&["blame", "--incremental", "--no-textconv", &range, source, "--"], &[&self.path])?;
+            start(self, &["blame", "--incremental", "--no-textconv", &range, source, "--"], &[&self.path])?;
         let mut is_committed = true;
         if commit.is_none() {
             process.send(&content);
@@ -112,7 +112,7 @@ impl Place<'_> {
 
     fn comparable_working_content(&self) -> Result<Vec<u8>> {
         let content = working_content(&self.git.workspace.locate(self.shown())?)?;
-        if self.repository.filtered([&self.path[..]], self.control)?.is_empty() {
+        if self.filtered([&self.path[..]])?.is_empty() {
             return Ok(content);
         }
         Err(Code::InvalidArgument.because(format!(

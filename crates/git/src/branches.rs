@@ -1,4 +1,4 @@
-//! Branches and worktrees.
+//! Branches, tags and worktrees.
 
 use bstr::ByteSlice;
 use paddock_core::Result;
@@ -12,6 +12,8 @@ use crate::text::prose;
 
 const FORMAT: &str = "--format=%(refname)%00%(symref)%00%(HEAD)%00%(objectname)%00%(committerdate:iso-strict)%00\
     %(upstream:short)%00%(upstream:track,nobracket)%00%(subject)";
+const TAG_FORMAT: &str = "--format=%(refname:lstrip=2) %(creatordate:iso-strict) %(objecttype) %(objectname) \
+    %(*objecttype) %(*objectname)";
 
 #[derive(JsonSchema, Serialize)]
 pub struct Branch {
@@ -35,6 +37,13 @@ pub struct Worktree {
     pub current: bool,
 }
 
+#[derive(JsonSchema, Serialize)]
+pub struct TagName {
+    pub name: String,
+    pub commit: String,
+    pub date: String,
+}
+
 pub struct Branches {
     /// The current one, the other local ones, then the remote ones; of each kind the latest first.
     pub branches: Vec<Branch>,
@@ -53,6 +62,23 @@ impl Place<'_> {
         let worktrees =
             worktrees.split_str("\n\n").filter_map(|record| self.parse_worktree(record)).collect();
         Ok(Branches { branches, worktrees })
+    }
+
+    /// Those that name a commit, the latest first.
+    pub fn tags(&self) -> Result<Vec<TagName>> {
+        self.must_exist()?;
+        let sorted = ["--sort=-version:refname", "--sort=-creatordate"];
+        let refs =
+            self.output(&[&["for-each-ref", TAG_FORMAT], &sorted[..], &["refs/tags"]].concat(), &[])?;
+        let tags = refs.lines().filter_map(|line| match line.split_str(" ").collect::<Vec<_>>()[..] {
+            [name, date, b"commit", commit, ..] | [name, date, _, _, b"commit", commit] => Some(TagName {
+                name: path::escape(name).into_owned(),
+                commit: commit.to_str_lossy().into_owned(),
+                date: date.to_str_lossy().into_owned(),
+            }),
+            _ => None,
+        });
+        Ok(tags.collect())
     }
 
     fn parse_branch(&self, line: &[u8]) -> Option<Branch> {

@@ -2,6 +2,7 @@
 #![expect(clippy::disallowed_methods, reason = "git's own files may lie outside every root")]
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -65,20 +66,20 @@ pub fn current_branch(location: &Location) -> Option<String> {
 /// The files that an answer was made from, present or not.
 pub struct Stamps {
     began: SystemTime,
-    taken: Vec<(PathBuf, Option<Stamp>)>,
+    taken: HashMap<PathBuf, Option<Stamp>>,
 }
 
 impl Stamps {
     /// To be called before any of the files is read.
     pub fn begin() -> Self {
-        Self { began: SystemTime::now(), taken: Vec::new() }
+        Self { began: SystemTime::now(), taken: HashMap::new() }
     }
 
+    /// A file that is added again keeps its first stamp.
     pub fn add(&mut self, files: impl IntoIterator<Item = PathBuf>) {
-        self.taken.extend(files.into_iter().map(|file| {
-            let stamp = stamp_of(&file);
-            (file, stamp)
-        }));
+        files
+            .into_iter()
+            .for_each(|file| _ = self.taken.entry(file).or_insert_with_key(|file| stamp_of(file)));
     }
 
     pub fn add_tree(&mut self, folder: PathBuf) {

@@ -25,7 +25,7 @@ impl Place<'_> {
         if self.denies(&self.path) {
             return Err(self.withheld());
         }
-        let lineage = self.lineage(&[&commit.id])?;
+        let lineage = self.lineage(objects, &[&commit.id])?;
         if lineage.holds(&id) {
             return Err(self.withheld());
         }

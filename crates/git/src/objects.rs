@@ -1,4 +1,4 @@
-//! Reads objects through one `git cat-file`, which lasts as long as the call.
+//! Reads objects through one `git cat-file`.
 
 use std::collections::HashMap;
 
@@ -7,6 +7,7 @@ use paddock_core::{Code, Result, byte_size};
 
 use crate::place::Place;
 use crate::process::Process;
+use crate::standby::Lease;
 
 pub const LARGEST_OBJECT: u64 = 64 << 20;
 const LARGEST_READ_AHEAD: u64 = 2 << 20;
@@ -14,7 +15,7 @@ pub const FOLDER_MODE: u32 = 0o040_000;
 pub const SUBMODULE_MODE: u32 = 0o160_000;
 
 pub struct Objects<'a> {
-    process: Process<'a>,
+    lease: Lease<'a>,
     read_ahead: HashMap<String, Vec<u8>>,
 }
 
@@ -32,27 +33,41 @@ impl Object {
         headers.filter_map(move |line| line.strip_prefix(name.as_bytes())?.strip_prefix(b" "))
     }
 
+    /// The id of a commit's tree.
+    pub fn tree(&self) -> String {
+        self.headers("tree").next().unwrap_or_default().to_str_lossy().into_owned()
+    }
+
     pub fn is_whole(&self) -> bool {
         self.size == self.content.len() as u64
     }
 }
 
 impl<'a> Objects<'a> {
-    pub fn new(place: &Place<'a>) -> Result<Self> {
-        Ok(Self { process: place.start(&["cat-file", "--batch"], &[])?, read_ahead: HashMap::new() })
+    pub(crate) fn new(place: &Place<'a>) -> Result<Self> {
+        Ok(Self { lease: place.lease(&["cat-file", "--batch"], b"")?, read_ahead: HashMap::new() })
+    }
+
+    /// `process` is a `git cat-file --batch`.
+    pub fn of(process: Process<'a>) -> Self {
+        Self { lease: Lease::of(process), read_ahead: HashMap::new() }
     }
 
     /// `None` if `name`, which holds no line break, names nothing.
     pub fn find(&mut self, name: &str, most: u64) -> Result<Option<Object>> {
-        self.process.send(format!("{name}\n").as_bytes());
+        let process = self.lease.ask(format!("{name}\n").as_bytes());
         // Some names, such as `@{upstream}` without one, end the process.
-        let header = self.process.field(b'\n')?.unwrap_or_default();
+        let Some(header) = process.field(b'\n')? else { return Ok(None) };
         let header = header.to_str_lossy();
-        let [id, _, size] = header.split(' ').collect::<Vec<_>>()[..] else { return Ok(None) };
-        let Ok(size) = size.parse() else { return Ok(None) };
-        let content = self.process.bytes(size, most)?;
-        self.process.bytes(1, 0)?;
-        Ok(Some(Object { id: id.to_owned(), size, content }))
+        let mut found = None;
+        if let [id, _, size] = header.split(' ').collect::<Vec<_>>()[..]
+            && let Ok(size) = size.parse()
+        {
+            found = Some(Object { id: id.to_owned(), size, content: process.bytes(size, most)? });
+            process.bytes(1, 0)?;
+        }
+        self.lease.answered();
+        Ok(found)
     }
 
     /// Keeps an object for a later [`Self::read`].
@@ -79,8 +94,7 @@ impl<'a> Objects<'a> {
     /// The mode and id of `path` in a commit. Trees are walked here because `COMMIT:PATH` tells no mode and
     /// cannot spell every name.
     pub fn entry(&mut self, commit: &Object, path: &[u8], shown: &str) -> Result<Option<(u32, String)>> {
-        let top = commit.headers("tree").next().unwrap_or_default();
-        let mut entry = (FOLDER_MODE, top.to_str_lossy().into_owned());
+        let mut entry = (FOLDER_MODE, commit.tree());
         for name in path.split_str("/").filter(|name| !name.is_empty()) {
             if entry.0 != FOLDER_MODE {
                 return Ok(None);
@@ -99,10 +113,14 @@ fn entry_of_tree(mut tree: &[u8], wanted: &[u8], id_length: usize) -> Option<(u3
         let (heading, rest) = tree.split_once_str("\0")?;
         let ((mode, name), (id, rest)) = (heading.split_once_str(" ")?, rest.split_at_checked(id_length)?);
         if name == wanted {
-            return Some((parse_mode(mode), id.iter().map(|byte| format!("{byte:02x}")).collect()));
+            return Some((parse_mode(mode), hex(id)));
         }
         tree = rest;
     }
+}
+
+pub fn hex(id: &[u8]) -> String {
+    id.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 pub fn parse_mode(octal: &[u8]) -> u32 {

@@ -1,10 +1,11 @@
 //! Which repository a caller's path means, and how that repository's paths map to the root's.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use bstr::ByteSlice;
 use paddock_core::{Code, Control, Failure, Result};
 use paddock_search::Search;
 use paddock_workspace::{Resolved, Root, Workspace, host, path};
@@ -13,6 +14,8 @@ use parking_lot::Mutex;
 use crate::disk::{self, host_path};
 use crate::process::Process;
 use crate::repository::{Repository, elsewhere};
+use crate::split_index::JoinedIndex;
+use crate::standby::Standby;
 use crate::system::{PROGRAM_NAME, USUAL_PROGRAM_FOLDERS};
 
 const MOST_REPOSITORIES_NAMED: usize = 20;
@@ -24,6 +27,7 @@ pub struct Git {
     inherited: Vec<(OsString, OsString)>,
     /// By root and top, since what is remembered depends on the root's rules.
     repositories: Mutex<HashMap<(String, PathBuf), Arc<Repository>>>,
+    pub(crate) standby: Arc<Standby>,
 }
 
 /// A file or folder in a repository, for the length of one call. It need not exist any longer.
@@ -38,12 +42,13 @@ pub struct Place<'a> {
     pub(crate) root_from_top: Vec<u8>,
     /// The way from the root down to the top, with a slash, if the repository lies inside the root.
     pub(crate) top_from_root: Vec<u8>,
+    joined_index: OnceLock<Result<Option<JoinedIndex>>>,
 }
 
 impl Git {
     /// `inherited` holds the values of [`INHERITED_VARIABLES`](crate::INHERITED_VARIABLES).
     pub fn new(workspace: Arc<Workspace>, search: Arc<Search>, inherited: Vec<(OsString, OsString)>) -> Self {
-        Self { workspace, search, inherited, repositories: Mutex::default() }
+        Self { workspace, search, inherited, repositories: Mutex::default(), standby: Arc::default() }
     }
 
     /// Without a path, the one root that is in a repository.
@@ -62,11 +67,7 @@ impl Git {
             to.strip_prefix(from).map_or(Vec::new(), |way| host::bytes(way).into_owned())
         };
         let top_from_root = path::with_slash(&way(root.host_path(), top));
-        // A .git file that came with a download must not open the history of a project that is not served.
-        if !top_from_root.is_empty()
-            && !repository.is_claimed
-            && !repository.git_folder.starts_with(root.host_path())
-        {
+        if !top_from_root.is_empty() && !repository.belongs_in(root.host_path()) {
             return Err(elsewhere());
         }
         let root_from_top = path::with_slash(&way(top, root.host_path()));
@@ -78,6 +79,7 @@ impl Git {
             path: way(top, &asked),
             root_from_top,
             top_from_root,
+            joined_index: OnceLock::new(),
         })
     }
 
@@ -117,34 +119,39 @@ impl Git {
     fn repository(&self, root: &Root, top: &Path, control: &dyn Control) -> Result<Arc<Repository>> {
         let key = (root.id().to_owned(), top.to_owned());
         let known = self.repositories.lock().get(&key).cloned();
-        if let Some(repository) = known.filter(|repository| repository.is_current()) {
-            return Ok(repository);
+        if let Some(repository) = known.as_ref().filter(|repository| repository.is_current()) {
+            return Ok(repository.clone());
         }
-        let repository = Arc::new(Repository::open(self.program()?, top, &self.inherited, control)?);
+        let program = find_program(&self.workspace, &self.inherited)?;
+        let mut repository = Repository::open(program, top, &self.inherited, control)?;
+        if let Some(known) = known.filter(|known| known.git_folder == repository.git_folder) {
+            repository.lineage = known.lineage.clone();
+        }
+        let repository = Arc::new(repository);
         self.repositories.lock().insert(key, repository.clone());
         Ok(repository)
     }
+}
 
-    /// Never one inside a root, where a project or an assistant could have put it.
-    fn program(&self) -> Result<PathBuf> {
-        let listed = self.inherited.iter().find(|(name, _)| name == "PATH");
-        let folders: Vec<_> = match listed {
-            Some((_, folders)) => std::env::split_paths(folders).collect(),
-            None => USUAL_PROGRAM_FOLDERS.iter().map(PathBuf::from).collect(),
-        };
-        let is_served = |program: &Path| {
-            let real = disk::real_path(program).unwrap_or_default();
-            let mut roots = self.workspace.roots().iter().map(|root| root.host_path());
-            roots.any(|root| program.starts_with(root) || real.starts_with(root))
-        };
-        (folders.iter().map(|folder| folder.join(PROGRAM_NAME)))
+/// The machine's git. Never one inside a root, where a project or an assistant could have put it.
+pub fn find_program(workspace: &Workspace, inherited: &[(OsString, OsString)]) -> Result<PathBuf> {
+    let listed = inherited.iter().find(|(name, _)| name == "PATH");
+    let folders: Vec<_> = match listed {
+        Some((_, folders)) => std::env::split_paths(folders).collect(),
+        None => USUAL_PROGRAM_FOLDERS.iter().map(PathBuf::from).collect(),
+    };
+    let is_served = |program: &Path| {
+        let real = disk::real_path(program).unwrap_or_default();
+        let mut roots = workspace.roots().iter().map(|root| root.host_path());
+        roots.any(|root| program.starts_with(root) || real.starts_with(root))
+    };
+    (folders.iter().map(|folder| folder.join(PROGRAM_NAME)))
             .find(|program| program.is_absolute() && disk::is_program(program) && !is_served(program))
             .ok_or_else(|| {
                 Code::GitUnavailable.because(
                     "git is not on the server's PATH. The operator can install it; the other tools work without it.",
                 )
             })
-    }
 }
 
 impl<'a> Place<'a> {
@@ -162,8 +169,33 @@ impl<'a> Place<'a> {
         }
     }
 
+    /// For a command that has no use for the index. Some would read it all the same, so they are shown none.
     pub(crate) fn start(&self, arguments: &[&str], paths: &[&[u8]]) -> Result<Process<'a>> {
-        self.repository.git.start(arguments, paths, self.control)
+        let missing = self.repository.git_folder.join("no-such-index");
+        self.repository.git.with_index(&missing).start(arguments, paths, self.control)
+    }
+
+    pub(crate) fn start_with_index(&self, arguments: &[&str], paths: &[&[u8]]) -> Result<Process<'a>> {
+        let git = &self.repository.git;
+        match self.joined_index.get_or_init(|| JoinedIndex::of(&self.repository, self.control)) {
+            Ok(Some(joined)) => git.with_index(&joined.path()).start(arguments, paths, self.control),
+            Ok(None) => git.start(arguments, paths, self.control),
+            Err(failure) => Err(failure.clone()),
+        }
+    }
+
+    /// Those of `paths` that git would pass through a filter, and so cannot compare without one.
+    pub(crate) fn filtered<'p>(&self, paths: impl IntoIterator<Item = &'p [u8]>) -> Result<HashSet<Vec<u8>>> {
+        let (filters, mut paths) = (&self.repository.filters, paths.into_iter().peekable());
+        if filters.is_empty() || paths.peek().is_none() {
+            return Ok(HashSet::new());
+        }
+        let mut process = self.start_with_index(&["check-attr", "--stdin", "-z", "filter"], &[])?;
+        process.send(&paths.flat_map(|path| [path, b"\0"]).collect::<Vec<_>>().concat());
+        let output = process.output()?;
+        let fields: Vec<_> = output.split_str("\0").collect();
+        let filtered = fields.chunks_exact(3).filter(|answer| filters.contains(answer[2]));
+        Ok(filtered.map(|answer| answer[0].to_vec()).collect())
     }
 
     pub(crate) fn output(&self, arguments: &[&str], paths: &[&[u8]]) -> Result<Vec<u8>> {

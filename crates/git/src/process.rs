@@ -1,8 +1,11 @@
 //! Starts git so that it runs nothing else, writes nothing and fetches nothing, and words its failures.
 
+use std::cell::Cell;
+use std::collections::VecDeque;
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 use paddock_core::{Code, Control, Failure, Result};
@@ -29,7 +32,10 @@ const SETTINGS: &[(&str, &str)] = &[
     ("log.showSignature", "false"),
 ];
 
-const MISSING_OBJECTS: &str = "an object is missing, as in a partial or damaged clone, and Paddock never \
+/// How long git is waited for before the call is asked whether it wants to go on.
+const PATIENCE: Duration = Duration::from_millis(10);
+
+pub const MISSING_OBJECTS: &str = "an object is missing, as in a partial or damaged clone, and Paddock never \
     fetches. Ask about other files or commits, or have the user fetch it.";
 
 /// Git's messages quote host paths, blob ids and lines of files, so they only choose among ours.
@@ -50,12 +56,56 @@ const COMPLAINTS: &[(&str, &str)] = &[
 ];
 
 /// How git is started for one repository.
+#[derive(Clone)]
 pub struct Launcher {
     program: Program,
     setting_count: usize,
 }
 
-pub struct Process<'a>(BufReader<Chain<Cursor<Vec<u8>>, Running<'a>>>);
+pub struct Process<'a>(BufReader<Pipe<'a>>);
+
+/// A process may outlive the call that started it, so it is not tied to that call's control. It is waited for a
+/// moment at a time, and the call that uses it now is asked in between.
+struct Pipe<'a> {
+    running: Running<'static>,
+    control: &'a dyn Control,
+    ahead: VecDeque<u8>,
+}
+
+struct Moment;
+
+thread_local! {
+    static MOMENT_ENDS: Cell<Instant> = Cell::new(Instant::now());
+}
+
+impl Control for Moment {
+    fn should_stop(&self) -> bool {
+        Instant::now() >= MOMENT_ENDS.get()
+    }
+}
+
+impl Pipe<'_> {
+    fn wait<T>(&mut self, mut attempt: impl FnMut(&mut Running) -> io::Result<T>) -> io::Result<T> {
+        while !self.control.should_stop() {
+            MOMENT_ENDS.set(Instant::now() + PATIENCE);
+            match attempt(&mut self.running) {
+                Err(error) if error.kind() == io::ErrorKind::TimedOut => {}
+                outcome => return outcome,
+            }
+        }
+        Err(io::ErrorKind::TimedOut.into())
+    }
+}
+
+impl Read for Pipe<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.ahead.is_empty() {
+            self.wait(|running| running.read(buffer))
+        } else {
+            self.ahead.read(buffer)
+        }
+    }
+}
 
 impl Launcher {
     pub fn new(git: PathBuf, top: &Path, inherited: &[(OsString, OsString)]) -> Self {
@@ -80,6 +130,17 @@ impl Launcher {
         ]);
     }
 
+    /// The same git, reading `index` in place of the repository's own.
+    pub(crate) fn with_index(&self, index: &Path) -> Self {
+        let mut launcher = self.clone();
+        launcher.program.environment.push(("GIT_INDEX_FILE".into(), index.into()));
+        launcher
+    }
+
+    pub(crate) fn program(&self) -> &Path {
+        &self.program.path
+    }
+
     /// An empty path means the whole repository, and is left out.
     pub fn start<'a>(
         &self,
@@ -92,11 +153,11 @@ impl Launcher {
         program.arguments.extend(arguments.iter().map(OsString::from));
         let paths = paths.iter().filter(|path| !path.is_empty());
         program.arguments.extend(paths.map(|path| path.to_os_str_lossy().into_owned()));
-        let running = program.start(control).map_err(|error| {
+        let running = program.start(&Moment).map_err(|error| {
             Code::GitUnavailable
                 .because(format!("git would not start: {error}. The other tools work without it."))
         })?;
-        Ok(Process(BufReader::with_capacity(64 << 10, Cursor::default().chain(running))))
+        Ok(Process::new(running, control))
     }
 
     pub fn output(&self, arguments: &[&str], paths: &[&[u8]], control: &dyn Control) -> Result<Vec<u8>> {
@@ -104,19 +165,40 @@ impl Launcher {
     }
 }
 
-impl Process<'_> {
-    pub fn send(&mut self, input: &[u8]) {
-        self.0.get_mut().get_mut().1.send(input);
+impl<'a> Process<'a> {
+    pub(crate) fn new(running: Running<'static>, control: &'a dyn Control) -> Self {
+        Self(BufReader::with_capacity(64 << 10, Pipe { running, control, ahead: VecDeque::new() }))
     }
 
-    /// Before any other read: takes in up to `most` bytes, so that git need not wait for its reader.
-    pub fn read_ahead(&mut self, most: u64) -> Result<()> {
-        let (ahead, running) = self.0.get_mut().get_mut();
-        running.take(most).read_to_end(ahead.get_mut()).map(drop).map_err(pipe_failure)
+    /// For a process whose output has all been read.
+    pub(crate) fn into_running(self) -> Running<'static> {
+        self.0.into_inner().running
+    }
+
+    fn pipe(&mut self) -> &mut Pipe<'a> {
+        self.0.get_mut()
+    }
+
+    pub fn send(&mut self, input: &[u8]) {
+        self.pipe().running.send(input);
+    }
+
+    /// Before an answer is read: takes it in until it `is_complete` or exceeds `most` bytes, so that git need not
+    /// wait for its reader.
+    pub fn read_ahead(&mut self, most: usize, is_complete: impl Fn(&[u8]) -> bool) -> Result<()> {
+        let (pipe, mut ahead, mut chunk) = (self.pipe(), Vec::new(), vec![0; 64 << 10]);
+        while ahead.len() < most && !is_complete(&ahead) {
+            match pipe.read(&mut chunk).map_err(pipe_failure)? {
+                0 => break,
+                count => ahead.extend(&chunk[..count]),
+            }
+        }
+        pipe.ahead = ahead.into();
+        Ok(())
     }
 
     pub fn end_input(&mut self) {
-        self.0.get_mut().get_mut().1.end_input();
+        self.pipe().running.end_input();
     }
 
     pub fn peek(&mut self) -> Result<Option<u8>> {
@@ -158,8 +240,8 @@ impl Process<'_> {
     }
 
     /// Status 1 is no failure: the commands used here give it for "none found".
-    pub fn finish(mut self) -> Result<()> {
-        let exit = self.0.get_mut().get_mut().1.finish().map_err(pipe_failure)?;
+    pub fn finish(&mut self) -> Result<()> {
+        let exit = self.pipe().wait(|running| running.finish()).map_err(pipe_failure)?;
         if matches!(exit.code, Some(0 | 1)) {
             return Ok(());
         }

@@ -1,8 +1,9 @@
 //! One repository as its configuration stands, and what is remembered of it until that changes.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use paddock_core::{Code, Control, Result};
@@ -25,13 +26,15 @@ pub struct Repository {
     shared_folder: PathBuf,
     pub empty_tree: &'static str,
     /// Whether the git folder names `top` as its working tree, as those of submodules and worktrees do.
-    pub is_claimed: bool,
-    /// The user's ignore and attribute files.
+    is_claimed: bool,
+    /// The user's ignore, attribute and mailmap files.
     pub rule_files: Vec<PathBuf>,
-    filters: BTreeSet<Vec<u8>>,
+    /// The names of those that are configured, and turned off.
+    pub filters: BTreeSet<Vec<u8>>,
     configuration: Stamps,
     pub status: Mutex<Option<KeptStatus>>,
-    pub lineage: Mutex<Option<KeptLineage>>,
+    /// Outlives a change of configuration.
+    pub lineage: Arc<Mutex<Option<KeptLineage>>>,
 }
 
 impl Repository {
@@ -93,7 +96,9 @@ impl Repository {
             };
             let (key, value) = setting.split_once_str("\n").unwrap_or((setting, b""));
             match key {
-                b"core.excludesfile" | b"core.attributesfile" => rule_files.push(expand(top, value)),
+                b"core.excludesfile" | b"core.attributesfile" | b"mailmap.file" => {
+                    rule_files.push(expand(top, value))
+                }
                 b"core.worktree" => is_claimed = true,
                 // An included file that is empty or missing is no setting's origin, yet may become one.
                 _ if key.starts_with(b"include") => {
@@ -125,7 +130,7 @@ impl Repository {
             filters,
             configuration,
             status: Mutex::new(None),
-            lineage: Mutex::new(None),
+            lineage: Arc::default(),
         })
     }
 
@@ -137,40 +142,42 @@ impl Repository {
         disk::exists(&self.shared_folder.join("shallow"))
     }
 
+    /// Whether its history belongs with a root that holds its working tree. One that came with a download may
+    /// point to a project that is not served, and only a git folder outside the root can vouch for that.
+    pub fn belongs_in(&self, root: &Path) -> bool {
+        match self.git_folder.starts_with(root) {
+            true => disk::real_path(&self.shared_folder.join("objects"))
+                .is_some_and(|real| real.starts_with(root)),
+            false => self.is_claimed,
+        }
+    }
+
+    /// Stamps the files that give commits other parents than their own.
+    pub fn stamp_ancestry(&self) -> Stamps {
+        let mut stamps = Stamps::begin();
+        stamps.add(["shallow", "info/grafts", "refs/replace"].map(|name| self.shared_folder.join(name)));
+        stamps
+    }
+
+    /// Stamps what a running git does not read a second time.
+    pub fn stamp_read_once(&self) -> Stamps {
+        let mut stamps = self.stamp_ancestry();
+        let shared = ["packed-refs", "reftable/tables.list", "info/attributes", "objects/info/alternates"];
+        stamps.add(shared.map(|name| self.shared_folder.join(name)));
+        stamps.add([".gitattributes", ".mailmap"].map(|name| self.top.join(name)));
+        stamps.add(self.rule_files.iter().cloned());
+        stamps
+    }
+
     /// Stamps the index, HEAD, the refs and the rule files in the git folder.
     pub fn stamp_state(&self) -> Stamps {
-        let mut stamps = Stamps::begin();
+        let mut stamps = self.stamp_ancestry();
         let own = ["index", "HEAD", "reftable/tables.list", "info/sparse-checkout"];
-        let shared = [
-            "packed-refs",
-            "reftable/tables.list",
-            "shallow",
-            "info/exclude",
-            "info/attributes",
-            "info/grafts",
-        ];
+        let shared = ["packed-refs", "reftable/tables.list", "info/exclude", "info/attributes"];
         stamps.add(own.map(|name| self.git_folder.join(name)));
         stamps.add(shared.map(|name| self.shared_folder.join(name)));
         stamps.add_tree(self.shared_folder.join("refs"));
         stamps
-    }
-
-    /// Those of `paths` that git would pass through a filter, and so cannot compare without one.
-    pub fn filtered<'a>(
-        &self,
-        paths: impl IntoIterator<Item = &'a [u8]>,
-        control: &dyn Control,
-    ) -> Result<HashSet<Vec<u8>>> {
-        let mut paths = paths.into_iter().peekable();
-        if self.filters.is_empty() || paths.peek().is_none() {
-            return Ok(HashSet::new());
-        }
-        let mut process = self.git.start(&["check-attr", "--stdin", "-z", "filter"], &[], control)?;
-        process.send(&paths.flat_map(|path| [path, b"\0"]).collect::<Vec<_>>().concat());
-        let output = process.output()?;
-        let fields: Vec<_> = output.split_str("\0").collect();
-        let filtered = fields.chunks_exact(3).filter(|answer| self.filters.contains(answer[2]));
-        Ok(filtered.map(|answer| answer[0].to_vec()).collect())
     }
 }
 

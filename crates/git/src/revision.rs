@@ -4,6 +4,7 @@ use paddock_core::{Code, Failure, Result};
 
 use crate::objects::{LARGEST_OBJECT, Object, Objects};
 use crate::place::Place;
+use crate::process::MISSING_OBJECTS;
 
 /// One revision that is neither an option nor a path.
 #[derive(Clone, Copy)]
@@ -12,6 +13,8 @@ pub struct Revision<'a>(&'a str);
 #[derive(Clone, Copy)]
 pub enum Revisions<'a> {
     One(Revision<'a>),
+    /// `commit^!`: that commit without its ancestors.
+    Alone(Revision<'a>),
     /// `from..to`, or `from...to` if symmetric.
     Range {
         from: Revision<'a>,
@@ -56,7 +59,10 @@ impl<'a> Revision<'a> {
 impl<'a> Revisions<'a> {
     pub fn parse(text: &'a str) -> Result<Self> {
         let Some((from, rest)) = text.trim().split_once("..") else {
-            return Revision::parse(text).map(Self::One);
+            return match text.trim().strip_suffix("^!") {
+                Some(commit) => Revision::parse(commit).map(Self::Alone),
+                None => Revision::parse(text).map(Self::One),
+            };
         };
         let to = rest.strip_prefix('.');
         let end = |text: &'a str| if text.is_empty() { Ok(Revision::HEAD) } else { Revision::parse(text) };
@@ -79,13 +85,23 @@ impl Place<'_> {
             .because(format!("`{}` names no commit in this repository. {advice}", revision.0))
     }
 
-    pub(crate) fn merge_base(&self, one: &str, other: &str) -> Result<String> {
-        match String::from_utf8_lossy(&self.output(&["merge-base", one, other], &[])?).trim() {
+    /// `None` for the first commit, and for the oldest of a shallow clone.
+    pub(crate) fn first_parent(&self, objects: &mut Objects, commit: &Object) -> Result<Option<Object>> {
+        match objects.find(&format!("{}^1", commit.id), LARGEST_OBJECT)? {
+            None if commit.headers("parent").next().is_some() && !self.repository.is_shallow() => {
+                Err(Code::GitFailed.because(MISSING_OBJECTS))
+            }
+            parent => Ok(parent),
+        }
+    }
+
+    pub(crate) fn merge_base(&self, objects: &mut Objects, one: &Object, other: &Object) -> Result<Object> {
+        match String::from_utf8_lossy(&self.output(&["merge-base", &one.id, &other.id], &[])?).trim() {
             "" => Err(Code::UnknownRevision.because(format!(
                 "the two revisions have no common ancestor here. {}",
                 self.shallow_advice().unwrap_or("Compare them with two dots.")
             ))),
-            id => Ok(id.to_owned()),
+            id => self.commit(objects, Revision(id)),
         }
     }
 

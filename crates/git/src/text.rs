@@ -137,6 +137,19 @@ pub fn prose(bytes: &[u8]) -> String {
     redact(&bytes.to_str_lossy(), Syntax::Text).replace("\r\n", "\n")
 }
 
+/// What `count` finds in `text` between its secrets, so that a guess at one cannot be tested.
+pub fn visible_count(text: &[u8], syntax: Syntax, count: impl Fn(&[u8]) -> usize) -> usize {
+    if count(text) == 0 {
+        return 0;
+    }
+    let (mut total, mut start) = (0, 0);
+    for secret in find_secrets(text, syntax) {
+        total += count(&text[start..secret.range.start]);
+        start = secret.range.end;
+    }
+    total + count(&text[start..])
+}
+
 /// Cuts text that is already redacted, and says so.
 pub fn shortened(text: &str, most: usize) -> Cow<'_, str> {
     let kept = text.floor_char_boundary(most);
@@ -144,4 +157,10 @@ pub fn shortened(text: &str, most: usize) -> Cow<'_, str> {
         0 => text.into(),
         left => format!("{} [{left} more bytes]", &text[..kept]).into(),
     }
+}
+
+/// From git's `1700000000 +0100`, spelled as `git log` spells it. Empty if that is malformed.
+pub fn iso_date(time: &str) -> String {
+    let Ok(time) = jiff::Zoned::strptime("%s %z", time.trim()) else { return String::new() };
+    time.strftime("%Y-%m-%dT%H:%M:%S%:z").to_string().replace("+00:00", "Z")
 }

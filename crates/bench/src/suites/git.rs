@@ -144,7 +144,7 @@ fn race_history(bench: &Bench, client: &mut Client, report: &mut Report) -> Resu
         let at = random.usize(..commits.len() - 10);
         let (commit, older, path) = (commits[at], commits[at + 10], bench.corpus.draw_text(&mut random)?.0);
         tools[0].1.push(case(json!({"revision": commit}), &["log", "-20", commit], first_id));
-        tools[0].1.push(case(json!({"path": path}), &["log", "-20", "--", path], first_id));
+        tools[0].1.push(case(json!({"path": path}), &["log", "-20", "--follow", "--", path], first_id));
         tools[1].1.push(case(json!({"base": older, "head": commit}), &["diff", older, commit], first_hunk));
         tools[2].1.push(case(json!({"revision": commit}), &["show", commit], first_hunk));
         tools[3].1.push(case(json!({"path": path}), &["blame", "--root", "-l", "--", path], first_id));

@@ -6,6 +6,7 @@ use paddock_data::diff::{DiffOptions, unified};
 
 use crate::objects::LARGEST_OBJECT;
 use crate::process::Process;
+use crate::standby::END;
 use crate::text::Text;
 
 #[derive(Default)]
@@ -19,13 +20,13 @@ pub struct Patch {
 }
 
 /// Splits git's output into the patches of its files.
-pub struct Patches<'a> {
-    process: Process<'a>,
+pub struct Patches<'a, 'p> {
+    process: &'p mut Process<'a>,
     next_heading: Vec<u8>,
 }
 
-impl<'a> Patches<'a> {
-    pub fn new(process: Process<'a>) -> Result<Self> {
+impl<'a, 'p> Patches<'a, 'p> {
+    pub fn new(process: &'p mut Process<'a>) -> Result<Self> {
         let mut patches = Self { process, next_heading: Vec::new() };
         patches.read_to_heading(&mut Patch::default(), 0)?;
         Ok(patches)
@@ -42,13 +43,9 @@ impl<'a> Patches<'a> {
         Ok(patch)
     }
 
-    pub fn finish(self) -> Result<()> {
-        self.process.finish()
-    }
-
     fn read_to_heading(&mut self, patch: &mut Patch, most: usize) -> Result<()> {
         let mut is_in_hunks = false;
-        while let Some(first) = self.process.peek()? {
+        while let Some(first) = self.process.peek()?.filter(|first| *first != END[0]) {
             is_in_hunks = first == b'@' || is_in_hunks && b" +-\\".contains(&first);
             if is_in_hunks {
                 patch.count(first);

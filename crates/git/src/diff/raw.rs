@@ -59,8 +59,17 @@ pub struct RawChange {
 }
 
 impl RawChange {
+    /// The records that come next, if any.
+    pub fn read_all(process: &mut Process) -> Result<Vec<Self>> {
+        let mut changes = Vec::new();
+        while process.peek()? == Some(b':') {
+            changes.push(Self::read(&process.field(0)?.unwrap_or_default(), process)?);
+        }
+        Ok(changes)
+    }
+
     /// `heading` is `:MODE MODE ID ID STATUS`, with a colon, a mode and an id more for each further parent.
-    pub fn read(heading: &[u8], process: &mut Process) -> Result<Self> {
+    fn read(heading: &[u8], process: &mut Process) -> Result<Self> {
         let parents = heading.iter().take_while(|byte| **byte == b':').count();
         let words: Vec<_> = heading[parents..].split_str(" ").collect();
         let Some(&[letter, ..]) = words.get(2 * parents + 2) else {

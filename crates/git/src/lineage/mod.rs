@@ -35,6 +35,7 @@ pub struct Lineage {
 pub struct KeptLineage {
     lineage: Arc<Lineage>,
     stamps: Stamps,
+    ancestry: Stamps,
     /// The commits that were read, and the tips from which they were reached.
     commits: HashSet<ShortId>,
     tips: Vec<String>,
@@ -111,7 +112,7 @@ fn rename_candidates(history: &History, step: &Step) -> Vec<ShortId> {
 
 impl Place<'_> {
     /// Covers the index, every ref, and `commits`, which no ref need reach.
-    pub(crate) fn lineage(&self, commits: &[&str]) -> Result<Arc<Lineage>> {
+    pub(crate) fn lineage(&self, objects: &mut Objects, commits: &[&str]) -> Result<Arc<Lineage>> {
         let mut slot = self.repository.lineage.lock();
         let asked: Vec<_> = commits.iter().filter_map(|id| ShortId::of(id)).collect();
         if let Some(kept) = &*slot
@@ -120,19 +121,18 @@ impl Place<'_> {
         {
             return Ok(kept.lineage.clone());
         }
-        let stamps = self.repository.stamp_state();
-        let mut objects = Objects::new(self)?;
+        let (stamps, ancestry) = (self.repository.stamp_state(), self.repository.stamp_ancestry());
         let head = objects.find("HEAD^{commit}", 0)?.map(|head| head.id);
         let refs = self.output(&["rev-parse", "--all"], &[])?;
         let mut tips: Vec<_> = refs.lines().map(|id| id.to_str_lossy().into_owned()).collect();
         tips.extend(commits.iter().map(|id| (*id).to_owned()).chain(head.clone()));
-        // The empty tree keeps git from falling back on HEAD where there is none.
-        let revisions = format!("{}\n{}", self.repository.empty_tree, lines("", &tips));
+        let revisions = lines("", &tips);
         let read = |revisions: &str| {
             History::read(self, revisions, head.as_deref().unwrap_or(self.repository.empty_tree))
         };
 
-        if let Some(kept) = &mut *slot {
+        // Deepening a shallow clone puts commits behind those that were read.
+        if let Some(kept) = slot.as_mut().filter(|kept| kept.ancestry.are_current()) {
             let news = read(&(revisions.clone() + &lines("^", &kept.tips)))?;
             if !news.is_cut_short && !news.steps.iter().any(|step| kept.lineage.is_touched_by(step)) {
                 kept.commits.extend(news.commits.into_iter().chain(asked));
@@ -141,9 +141,9 @@ impl Place<'_> {
             }
         }
         let history = read(&revisions)?;
-        let lineage = Arc::new(Lineage::trace(&history, &mut objects)?);
+        let lineage = Arc::new(Lineage::trace(&history, objects)?);
         let commits = history.commits.into_iter().chain(asked).collect();
-        Ok(slot.insert(KeptLineage { lineage, stamps, commits, tips }).lineage.clone())
+        Ok(slot.insert(KeptLineage { lineage, stamps, ancestry, commits, tips }).lineage.clone())
     }
 }
 

@@ -3,7 +3,7 @@
 mod report;
 mod reuse;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
 use paddock_core::{Code, Result};
@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use self::report::{Detail, Report};
 pub use self::reuse::KeptStatus;
+use self::reuse::MOST_PATHS_ASKED;
 use crate::diff::Change;
 use crate::disk::{self, host_path};
 use crate::place::{Place, is_within};
@@ -66,7 +67,28 @@ pub struct Status {
     pub entries: Vec<StatusEntry>,
 }
 
+/// How the working tree stands to HEAD at a place.
+pub struct Uncommitted {
+    /// Every tracked file that may differ, unless there are too many to name.
+    pub tracked: Option<BTreeSet<Vec<u8>>>,
+    /// As they are shown.
+    pub untracked: Vec<String>,
+}
+
 impl Place<'_> {
+    pub(crate) fn uncommitted(&self) -> Result<Uncommitted> {
+        let (mut tracked, mut untracked) = (BTreeSet::new(), Vec::new());
+        for ((state, path), detail) in self.current_report()?.entries {
+            let paths = detail.from.into_iter().chain([path]).filter(|path| is_within(path, &self.path));
+            match state {
+                State::Untracked => untracked.extend(paths.filter_map(|path| self.show(&path))),
+                _ => tracked.extend(paths),
+            }
+        }
+        untracked.dedup();
+        Ok(Uncommitted { tracked: (tracked.len() <= MOST_PATHS_ASKED).then_some(tracked), untracked })
+    }
+
     pub fn status(&self) -> Result<Status> {
         let mut report = self.current_report()?;
         self.add_dirty_submodules(&mut report)?;

@@ -57,7 +57,7 @@ impl Report {
             option,
             "--",
         ];
-        let output = place.output(&arguments, paths)?;
+        let output = place.start_with_index(&arguments, paths)?.output()?;
         let (mut report, mut records) = (Self::default(), output.split_str("\0"));
         while let Some(record) = records.next() {
             report.take(record, &mut records);
@@ -65,7 +65,7 @@ impl Report {
         let modified = report.entries.iter().filter_map(|((state, path), detail)| {
             (*state == State::Unstaged && detail.change == Some(Change::Modified)).then_some(&path[..])
         });
-        for path in place.repository.filtered(modified, place.control)? {
+        for path in place.filtered(modified)? {
             report.entries.entry((State::Unstaged, path)).or_default().note =
                 Some("not compared: git would run a filter");
         }

@@ -15,7 +15,7 @@ use crate::disk::{Stamps, host_path};
 use crate::place::{Place, is_within};
 
 /// Git tries each named path against each tracked file, so with more a whole run is quicker.
-const MOST_PATHS_ASKED: usize = 100;
+pub const MOST_PATHS_ASKED: usize = 100;
 /// A change to one of these can change what git or the watcher makes of other files.
 const RULE_FILES: &[&str] = &[".git", ".gitattributes", ".gitignore", ".gitmodules", ".ignore"];
 
@@ -127,8 +127,9 @@ impl Place<'_> {
     fn wholly_ignored(&self, folders: &[Vec<u8>]) -> BTreeSet<Vec<u8>> {
         let ask = || {
             // This command refuses literal paths. After `./` none is magic, and a wildcard only finds more tracked.
-            let mut process =
-                self.start(&["--no-literal-pathspecs", "check-ignore", "--stdin", "-z"], &[]).ok()?;
+            let mut process = self
+                .start_with_index(&["--no-literal-pathspecs", "check-ignore", "--stdin", "-z"], &[])
+                .ok()?;
             folders.iter().for_each(|folder| process.send(&[b"./", &folder[..], b"\0"].concat()));
             process.output().ok()
         };

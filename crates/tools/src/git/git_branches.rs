@@ -2,7 +2,7 @@ use std::fmt::Write;
 
 use paddock_core::{Result, counted};
 use paddock_engine::{Call, Effect, NextCall, Render, Rendered, Tool, Toolset};
-use paddock_git::{Branch, Branches, Git, Worktree, shortened};
+use paddock_git::{Branch, Branches, Git, TagName, Worktree, shortened};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -11,23 +11,30 @@ use super::short;
 use crate::page::fitting;
 
 const LONGEST_SUBJECT: usize = 120;
+const TAGS_TO_A_PAGE: usize = 50;
 
 pub struct GitBranches;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Input {
     path: Option<String>,
+    /// List tags instead
+    #[serde(default)]
+    tags: bool,
     #[serde(default)]
     offset: usize,
 }
 
-#[derive(JsonSchema, Serialize)]
+#[derive(Default, JsonSchema, Serialize)]
 pub struct Output {
     total_local: usize,
     total_remote: usize,
     total_worktrees: usize,
     branches: Vec<Branch>,
     worktrees: Vec<Worktree>,
+    /// Set if tags were asked for, and then nothing else is.
+    total_tags: Option<usize>,
+    tags: Vec<TagName>,
     next: Option<NextCall>,
 }
 
@@ -42,6 +49,19 @@ impl Tool for GitBranches {
 
     fn run(git: &Git, input: Input, call: &Call) -> Result<Output> {
         let place = git.place(input.path.as_deref(), call)?;
+        let path = input.path.map(|_| place.shown());
+        let after = |count: usize| call.again_with(json!({"path": path, "offset": input.offset + count}));
+        if input.tags {
+            let tags = place.tags()?;
+            let (total_tags, rest) = (Some(tags.len()), tags.into_iter().skip(input.offset));
+            let (tags, more) = fitting(rest, TAGS_TO_A_PAGE, call.room(), |tag| tag_line(tag).len());
+            return Ok(Output {
+                total_tags,
+                next: more.then(|| after(tags.len())),
+                tags,
+                ..Output::default()
+            });
+        }
         let Branches { branches, worktrees } = place.branches()?;
         let total_remote = branches.iter().filter(|branch| branch.remote).count();
         let (total_local, total_worktrees) = (branches.len() - total_remote, worktrees.len());
@@ -51,10 +71,25 @@ impl Tool for GitBranches {
         let worktrees: Vec<_> = worktrees.into_iter().skip(input.offset).take(page.len()).collect();
         let branches = branches.into_iter().skip(input.offset.saturating_sub(total_worktrees));
         let branches = branches.take(page.len() - worktrees.len()).collect();
-        let path = input.path.map(|_| place.shown());
-        let next = more.then(|| call.again_with(json!({"path": path, "offset": input.offset + page.len()})));
-        Ok(Output { total_local, total_remote, total_worktrees, branches, worktrees, next })
+        let next = more.then(|| after(page.len()));
+        Ok(Output {
+            total_local,
+            total_remote,
+            total_worktrees,
+            branches,
+            worktrees,
+            next,
+            ..Output::default()
+        })
     }
+}
+
+fn day(date: &str) -> &str {
+    date.split('T').next().unwrap_or_default()
+}
+
+fn tag_line(tag: &TagName) -> String {
+    format!("{} {} {}\n", tag.name, short(&tag.commit), day(&tag.date))
 }
 
 fn branch_line(branch: &Branch) -> String {
@@ -63,8 +98,7 @@ fn branch_line(branch: &Branch) -> String {
         Branch { remote: true, .. } => "remote ",
         _ => "",
     };
-    let day = branch.date.split('T').next().unwrap_or_default();
-    let mut line = format!("{mark}{} {} {day}", branch.name, short(&branch.commit));
+    let mut line = format!("{mark}{} {} {}", branch.name, short(&branch.commit), day(&branch.date));
     _ = match (&branch.upstream, &branch.tracking) {
         (Some(upstream), Some(tracking)) => write!(line, " [{upstream}: {tracking}]"),
         (Some(upstream), None) => write!(line, " [{upstream}]"),
@@ -82,6 +116,10 @@ fn worktree_line(worktree: &Worktree) -> String {
 
 impl Render for Output {
     fn render(self) -> Rendered {
+        if let Some(total) = self.total_tags {
+            let lines = self.tags.iter().map(tag_line).collect();
+            return Rendered::summary(counted(total, "tag")).untrusted(lines).next(self.next);
+        }
         let worktrees = counted(self.total_worktrees, "worktree");
         let lines = self.worktrees.iter().map(worktree_line).chain(self.branches.iter().map(branch_line));
         Rendered::summary(format!(

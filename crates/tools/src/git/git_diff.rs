@@ -1,4 +1,4 @@
-use paddock_core::Result;
+use paddock_core::{Result, counted};
 use paddock_engine::{Budget, Call, Effect, NextCall, Render, Rendered, Tool, Toolset};
 use paddock_git::{Comparison, DiffOptions, Git};
 use schemars::JsonSchema;
@@ -6,17 +6,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::changes::Changes;
+use crate::page::fitting;
 
 pub const USUAL_CONTEXT: usize = 3;
 /// More than any file that is diffed has lines, and less than overflows git's arithmetic.
 const MOST_CONTEXT: usize = 1 << 27;
+const MOST_UNTRACKED_NAMED: usize = 20;
 
 pub struct GitDiff;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Input {
     path: Option<String>,
-    /// Revision, a..b or a...b
+    /// Revision, a..b, a...b or a^!
     base: Option<String>,
     head: Option<String>,
     #[serde(default)]
@@ -34,6 +36,9 @@ pub struct Output {
     compared: String,
     #[serde(flatten)]
     changes: Changes,
+    total_untracked: usize,
+    /// The first of the files that git does not know, and so does not compare.
+    untracked: Vec<String>,
     next: Option<NextCall>,
 }
 
@@ -56,32 +61,43 @@ impl Tool for GitDiff {
             offset: input.offset,
             room: if input.stat { 0 } else { call.room() },
         };
-        let diff = place.diff(Comparison { base, head, is_staged: input.staged }, options)?;
+        let mut diff = place.diff(Comparison { base, head, is_staged: input.staged }, options)?;
         if diff.files.is_empty() {
             place.must_exist()?;
         }
+        let total_untracked = diff.untracked.len();
+        let named = std::mem::take(&mut diff.untracked).into_iter().filter(|_| input.offset == 0);
+        let (untracked, _) =
+            fitting(named, MOST_UNTRACKED_NAMED, call.room() / 8, |path| untracked_line(path).len());
+        let room = call.room().saturating_sub(untracked.iter().map(|path| untracked_line(path).len()).sum());
         let changes = match input.stat {
-            true => Changes::listed(diff, input.offset, call.room())?,
-            false => Changes::with_patches(diff, input.offset == 0, call.room())?,
+            true => Changes::listed(diff, input.offset, room)?,
+            false => Changes::with_patches(diff, input.offset == 0, room)?,
         };
         let compared = match (base.unwrap_or("HEAD"), head) {
-            (range, _) if range.contains("..") => range.to_owned(),
+            (range, _) if range.contains("..") || range.ends_with("^!") => range.to_owned(),
             (base, Some(head)) => format!("{base} to {head}"),
             (base, None) if input.staged => format!("{base} to the index"),
             (base, None) => format!("{base} to the working tree"),
         };
         let path = input.path.map(|_| place.shown());
         let next = changes.next_offset.map(|offset| call.again_with(json!({"path": path, "offset": offset})));
-        Ok(Output { compared, changes, next })
+        Ok(Output { compared, changes, total_untracked, untracked, next })
     }
+}
+
+fn untracked_line(path: &str) -> String {
+    format!("untracked {path}\n")
 }
 
 impl Render for Output {
     fn render(self) -> Rendered {
-        let mut body = String::new();
+        let mut body: String = self.untracked.iter().map(|path| untracked_line(path)).collect();
         self.changes.write(&mut body);
-        Rendered::summary(format!("{}: {}", self.compared, self.changes.summary()))
-            .untrusted(body)
-            .next(self.next)
+        let mut summary = format!("{}: {}", self.compared, self.changes.summary());
+        if self.total_untracked > 0 {
+            summary += &format!("; {} not compared", counted(self.total_untracked, "untracked file"));
+        }
+        Rendered::summary(summary).untrusted(body).next(self.next)
     }
 }

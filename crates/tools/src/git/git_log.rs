@@ -2,7 +2,7 @@ use std::fmt::Write;
 
 use paddock_core::{Result, counted};
 use paddock_engine::{Call, Effect, NextCall, Render, Rendered, Tool, Toolset};
-use paddock_git::{Commit, Git, shortened};
+use paddock_git::{Commit, Git, LogFilter, shortened};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -19,6 +19,10 @@ pub struct Input {
     path: Option<String>,
     /// Or a range
     revision: Option<String>,
+    message: Option<String>,
+    author: Option<String>,
+    /// Added or removed by the commit
+    text: Option<String>,
     #[schemars(range(min = 1))]
     limit: Option<usize>,
     #[serde(default)]
@@ -33,7 +37,8 @@ pub struct Output {
 
 impl Tool for GitLog {
     const NAME: &'static str = "git_log";
-    const DESCRIPTION: &'static str = "Lists commits, newest first; with path, those that changed it.";
+    const DESCRIPTION: &'static str =
+        "Lists or searches commits, newest first; with path, those that changed it.";
     const TOOLSET: Toolset = Toolset::Git;
     const EFFECT: Effect = Effect::READS;
     type Needs = Git;
@@ -43,8 +48,10 @@ impl Tool for GitLog {
     fn run(git: &Git, input: Input, call: &Call) -> Result<Output> {
         let place = git.place(input.path.as_deref(), call)?;
         let limit = input.limit.unwrap_or(20).min(call.room() / SMALLEST_ENTRY_BYTES + 1);
-        let revision = input.revision.as_deref().filter(|revision| !revision.is_empty());
-        let mut commits = place.log(revision, input.offset, limit + 1)?;
+        let [revision, message, author, text] = [&input.revision, &input.message, &input.author, &input.text]
+            .map(|given| given.as_deref().filter(|given| !given.is_empty()));
+        let mut commits =
+            place.log(revision, LogFilter { message, author, text }, input.offset, limit + 1)?;
         if commits.is_empty() && input.offset == 0 {
             place.must_exist()?;
         }

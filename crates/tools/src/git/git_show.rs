@@ -1,4 +1,5 @@
 use std::fmt::Write;
+use std::ops::Range;
 
 use paddock_core::{Code, Result, counted};
 use paddock_engine::{Budget, Call, Effect, NextCall, Render, Rendered, Tool, Toolset};
@@ -23,6 +24,9 @@ pub struct GitShow;
 pub struct Input {
     revision: String,
     path: Option<String>,
+    #[schemars(range(min = 1))]
+    start_line: Option<usize>,
+    end_line: Option<usize>,
     #[serde(default)]
     offset: usize,
 }
@@ -49,7 +53,7 @@ struct PastFile {
 impl Tool for GitShow {
     const NAME: &'static str = "git_show";
     const DESCRIPTION: &'static str =
-        "Shows a commit or tag with its diff; with a file's path, that file as it was.";
+        "Shows a commit or tag with its diff; with a file's path, that file as it was (REV^! for its diff).";
     const TOOLSET: Toolset = Toolset::Git;
     const EFFECT: Effect = Effect::READS;
     const BUDGET: Budget = Budget::Reading;
@@ -65,8 +69,11 @@ impl Tool for GitShow {
         let next_offset = match place.show_revision(&output.revision, options)? {
             Shown::File { commit, text } => {
                 output.revision = short(&commit).to_owned();
-                let file = output.file.insert(PastFile::new(place.shown(), &text, offset, room)?);
-                Some(offset + file.lines.len()).filter(|next| *next < file.total_lines)
+                // The offset of a later page wins over where the first began.
+                let lines = offset.max(input.start_line.map_or(0, |line| line - 1))
+                    ..input.end_line.unwrap_or(usize::MAX).min(text.line_count());
+                let file = output.file.insert(PastFile::new(place.shown(), &text, lines.clone(), room)?);
+                Some(lines.start + file.lines.len()).filter(|next| *next < lines.end)
             }
             Shown::Changes { tag, commit, diff } => {
                 commit.iter().for_each(|commit| output.revision = short(&commit.id).to_owned());
@@ -91,16 +98,18 @@ impl Tool for GitShow {
 }
 
 impl PastFile {
-    fn new(path: &str, text: &Text, offset: usize, room: usize) -> Result<Self> {
-        let total_lines = text.line_count();
-        if offset >= total_lines.max(1) {
+    fn new(path: &str, text: &Text, wanted: Range<usize>, room: usize) -> Result<Self> {
+        let (total_lines, start_line) = (text.line_count(), wanted.start + 1);
+        if wanted.is_empty() && (total_lines > 0 || start_line > 1) {
             let lines = counted(total_lines, "line");
-            return Err(Code::InvalidArgument.because(format!("{path} had {lines}. Give a smaller offset.")));
+            return Err(
+                Code::InvalidArgument.because(format!("{path} had {lines}. Give a range within them."))
+            );
         }
         let longest = room.saturating_sub(CUT_NOTE_BYTES);
-        let lines = (offset..total_lines).map(|index| shortened(&text.line(index), longest).into_owned());
+        let lines = wanted.map(|index| shortened(&text.line(index), longest).into_owned());
         let (lines, _) = fitting(lines, usize::MAX, room, |line| line.len() + LINE_FRAME_BYTES);
-        Ok(Self { path: path.to_owned(), start_line: offset + 1, total_lines, lines })
+        Ok(Self { path: path.to_owned(), start_line, total_lines, lines })
     }
 }
 

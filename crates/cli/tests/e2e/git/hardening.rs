@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 
-use super::every_tool;
+use super::{every_tool, settle};
 use crate::support::{Client, Project};
 
 fn two_commits() -> Project {
@@ -43,15 +43,18 @@ fn files_beneath(folder: &Path) -> BTreeMap<PathBuf, (SystemTime, Vec<u8>)> {
 
 #[test]
 fn nothing_under_dot_git_changes_after_a_file_is_touched() {
-    let project = two_commits();
-    let file = fs::File::options().append(true).open(project.path("a.txt")).unwrap();
-    file.set_modified(SystemTime::now() - Duration::from_secs(600)).unwrap();
-    let (before, mut client) = (files_beneath(&project.path(".git")), project.serve(&[]));
-    for (tool, arguments) in every_tool("a.txt") {
-        client.ok(tool, arguments).assert_lacks(&project.root());
+    for layout in ["--no-split-index", "--split-index"] {
+        let project = two_commits();
+        project.git(&["update-index", layout]);
+        let file = fs::File::options().append(true).open(project.path("a.txt")).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(600)).unwrap();
+        let (before, mut client) = (files_beneath(&project.path(".git")), project.serve(&[]));
+        for (tool, arguments) in every_tool("a.txt") {
+            client.ok(tool, arguments).assert_lacks(&project.root());
+        }
+        client.ok("git_diff", json!({})).assert_has("no changes");
+        assert!(files_beneath(&project.path(".git")) == before, "{layout}");
     }
-    client.ok("git_diff", json!({})).assert_has("no changes");
-    assert!(files_beneath(&project.path(".git")) == before);
 }
 
 #[test]
@@ -64,7 +67,7 @@ fn no_configured_program_runs() {
         project.write(".gitattributes", "a.txt diff=x=y filter=x=y\n");
         // An include that appears only after the server has read the configuration.
         project.git(&["config", "include.path", "../later"]);
-        std::thread::sleep(Duration::from_millis(40));
+        settle();
         client.ok("git_status", json!({}));
         project.git(&["config", "--file=later", key, &script]);
         project.write("a.txt", "owt\n");
@@ -160,8 +163,11 @@ fn a_pointer_to_another_projects_history_is_refused() {
     project.git(&["init", "-q", "moved"]);
     project.git(&["-C", "moved", "config", "core.worktree", &project.path("../out").display().to_string()]);
     project.git(&["-C", "../out", "worktree", "add", "-q", "../ws/linked"]);
+    project.write("sharing/.git/HEAD", "ref: refs/heads/main\n");
+    project.write("sharing/.git/commondir", "../../../out/.git\n");
     let mut client = project.serve(&[]);
     client.fails("outside_root", "git_log", json!({"path": "download"}));
+    client.fails("outside_root", "git_log", json!({"path": "sharing"}));
     client.fails("outside_root", "git_status", json!({"path": "moved"}));
     let answer = client.ok("git_branches", json!({"path": "linked"}));
     answer
@@ -183,6 +189,9 @@ fn shallow_and_partial_clones_fetch_nothing() {
     }
     let message = client.fails("git_failed", "git_diff", json!({"path": "partial", "base": "HEAD~1"}));
     assert!(message.contains("never fetches"), "{message}");
+    client.fails("git_failed", "git_show", json!({"path": "partial", "revision": "HEAD"}));
+    client.ok("git_log", json!({"path": "partial/a.txt"})).assert_has("2 commits");
+    client.ok("git_show", json!({"path": "shallow", "revision": "HEAD"})).assert_has("added shallow/a.txt");
     assert!(files_beneath(&project.path("partial/.git")) == before);
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{all_pages, numbered_lines};
+use super::{all_pages, every_tool, numbered_lines, settle};
 use crate::support::{Answer, Project, noise, utf16};
 
 fn hunk_rows<'a>(lines: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
@@ -103,6 +103,14 @@ fn ranges_work_and_only_commits_are_revisions() {
     client.ok("git_show", json!({"revision": "HEAD~3", "path": "a.txt"})).assert_has("1\tversion 0");
     client.ok("git_branches", json!({})).assert_has("* main ").assert_has("\ntopic ");
 
+    client.ok("git_diff", json!({"base": "HEAD~3^!"})).assert_has("added a.txt +1 -0");
+    client
+        .ok("git_show", json!({"revision": "HEAD~1^!", "path": "a.txt"}))
+        .assert_has("-version 1\n+version 2");
+    client.ok("git_log", json!({"revision": "HEAD~1^!"})).assert_has("1 commit\n");
+    let tags = client.ok("git_branches", json!({"tags": true}));
+    tags.assert_has("1 tag\n").assert_has(&format!("v1 {} ", &project.git(&["rev-parse", "HEAD"])[..12]));
+
     let blob = project.git(&["rev-parse", "HEAD:a.txt"]);
     for (code, revisions) in [
         (
@@ -111,7 +119,7 @@ fn ranges_work_and_only_commits_are_revisions() {
         ),
         (
             "unknown_revision",
-            &[blob.trim(), "to-blob", "to-tree", "HEAD^{tree}", "@{upstream}", "a.txt", "HEAD^!"],
+            &[blob.trim(), "to-blob", "to-tree", "HEAD^{tree}", "@{upstream}", "a.txt", "HEAD^@"],
         ),
     ] {
         for revision in revisions {
@@ -170,6 +178,112 @@ fn long_files_are_paged_without_loss() {
         let lines = pages.iter().flat_map(Answer::body).filter_map(|line| Some(line.split_once('\t')?.1));
         assert_eq!(lines.collect::<Vec<_>>(), numbered_lines("line", 500).lines().collect::<Vec<_>>());
     }
+    let range = json!({"path": "a.txt", "revision": "HEAD", "start_line": 11, "end_line": 400});
+    let pages = all_pages(&mut client, "git_show", range);
+    let lines: Vec<_> = pages.iter().flat_map(Answer::body).collect();
+    assert_eq!((lines.len(), lines[0]), (390, "11\tline number 11"));
+    client
+        .ok("git_diff", json!({}))
+        .assert_has("1 untracked file not compared")
+        .assert_has("untracked new.txt");
     client.fails("invalid_argument", "git_blame", json!({"path": "a.txt", "start_line": 501}));
     client.fails("not_found", "git_blame", json!({"path": "new.txt"}));
+}
+
+#[test]
+fn a_log_follows_renames_and_is_searched() {
+    let project = Project::with(&[("old.txt", &numbered_lines("kept", 9))]);
+    project.commit("Start");
+    project.write("old.txt", numbered_lines("kept", 9) + "needle\n");
+    project.commit("Add\n\nFür the Haystack");
+    project.git(&["mv", "old.txt", "new.txt"]);
+    project.git(&["commit", "-q", "-m", "Rename", "--author=Grace <grace@example.org>"]);
+    project.write("new.txt", numbered_lines("kept", 9));
+    project.commit("Remove");
+    let mut client = project.serve(&[]);
+    for (mut arguments, expected) in [
+        (json!({"path": "new.txt"}), "Remove Rename Add Start"),
+        (json!({"path": "new.txt", "message": "FÜR the hay"}), "Add"),
+        (json!({"author": "grace"}), "Rename"),
+        (json!({"author": "example.com", "message": "re"}), "Remove"),
+        (json!({"text": "needle"}), "Remove Add"),
+        (json!({"text": "kept number 3", "path": "new.txt"}), "Start"),
+    ] {
+        arguments["limit"] = json!(1);
+        let pages = all_pages(&mut client, "git_log", arguments);
+        assert_eq!(pages.iter().map(|page| page.body()[1].trim()).collect::<Vec<_>>().join(" "), expected);
+    }
+}
+
+#[test]
+fn answers_follow_what_changes_between_calls() {
+    let project = Project::with(&[("src/a.txt", "one\n")]);
+    project.commit("First");
+    let mut client = project.serve(&[]);
+    let mut show = |expected: &str| {
+        settle();
+        for _ in 0..2 {
+            client.ok("git_show", json!({"revision": "HEAD"})).assert_has(expected);
+        }
+    };
+    show("+one");
+    project.write("src/a.txt", "two\n");
+    project.commit("Second");
+    show("+two");
+    for (attributes, rule, expected) in [
+        (".gitattributes", "*.txt -diff", "[binary]"),
+        ("src/.gitattributes", "*.txt diff", "+two"),
+        (".git/info/attributes", "*.txt -diff", "[binary]"),
+        (".git/info/attributes", "", "+two"),
+        (".mailmap", "Countess <ada@example.com>", "Countess"),
+    ] {
+        project.write(attributes, rule);
+        show(expected);
+    }
+    project.git(&["gc", "-q", "--prune=now"]);
+    show("-one");
+    project.git(&["replace", "--graft", "HEAD"]);
+    show("added src/a.txt");
+    project.write("src/a.txt", "three\n");
+    project.git(&["commit", "-q", "-a", "-m", "Third"]);
+    project.git(&["repack", "-q", "-a", "-d"]);
+    show("+three");
+}
+
+#[test]
+fn other_layouts_of_a_repository_give_the_same_answers() {
+    let layouts: [&[&[&str]]; 5] = [
+        &[],
+        &[&["config", "core.splitIndex", "true"], &["update-index", "--split-index"]],
+        &[&["sparse-checkout", "set", "--sparse-index", "src"]],
+        &[&["update-index", "--index-version", "4"], &["config", "core.untrackedCache", "true"], &["status"]],
+        &[
+            &["config", "color.ui", "always"],
+            &["config", "diff.noPrefix", "true"],
+            &["config", "log.date", "raw"],
+        ],
+    ];
+    let mut answers = Vec::new();
+    for (hash, commands) in
+        ["sha1", "sha256"].into_iter().flat_map(|hash| layouts.map(|layout| (hash, layout)))
+    {
+        let project = Project::with(&[("src/a.txt", "one\n"), ("far/b.txt", "bee\n")]);
+        project.git(&["init", "-q", "--object-format", hash]);
+        project.commit("First");
+        project.write("src/a.txt", "two\n");
+        project.commit("Second");
+        commands.iter().for_each(|command| _ = project.git(command));
+        project.write("src/a.txt", "owt\n");
+        project.git(&["add", "src"]);
+        project.write("src/a.txt", "wot\n");
+        let (mut client, mut lines) = (project.serve(&[]), Vec::new());
+        for (tool, arguments) in every_tool("src/a.txt") {
+            // Lines with a date also have a commit's id.
+            let answer = client.ok(tool, arguments);
+            lines.extend(answer.body().into_iter().filter(|line| !line.contains(" 20")).map(str::to_owned));
+        }
+        answers.push(lines);
+    }
+    answers.dedup();
+    assert!(answers.len() == 1 && answers[0].contains(&"+wot".to_owned()), "{answers:#?}");
 }

@@ -14,7 +14,9 @@ fn every_tool(file: &str) -> Vec<(&'static str, Value)> {
     vec![
         ("git_status", json!({})),
         ("git_branches", json!({})),
+        ("git_branches", json!({"tags": true})),
         ("git_log", json!({})),
+        ("git_log", json!({"path": file, "text": "o"})),
         ("git_diff", json!({})),
         ("git_diff", json!({"staged": true})),
         ("git_diff", json!({"base": "HEAD~1", "stat": true})),
@@ -35,4 +37,9 @@ fn all_pages(client: &mut Client, tool: &str, arguments: Value) -> Vec<Answer> {
 
 fn numbered_lines(word: &str, count: usize) -> String {
     (1..=count).map(|number| format!("{word} number {number}\n")).collect()
+}
+
+/// Long enough for the stamps of git's files to be trusted, so that what the next call learns is kept.
+fn settle() {
+    std::thread::sleep(std::time::Duration::from_millis(40));
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::numbered_lines;
+use super::{numbered_lines, settle};
 use crate::support::{Client, Project, fake_private_key, fake_token, noise, utf16};
 
 const MARKER: &str = "violet-anchor";
@@ -25,6 +25,7 @@ fn assert_hidden(project: &Project, client: &mut Client, paths: &[&str]) {
             ]);
         }
     }
+    client.ok("git_log", json!({"text": MARKER})).assert_has("0 commits");
     let blobs = project.git(&["cat-file", "--batch-all-objects", "--batch-check"]);
     for (tool, arguments) in calls {
         let answer = client.call(tool, arguments);
@@ -157,4 +158,43 @@ fn gits_error_text_is_not_repeated() {
     project.commit("Start");
     project.git(&["config", "blame.ignoreRevsFile", ".env"]);
     project.serve(&[]).call("git_blame", json!({"path": "a.txt"})).assert_lacks(MARKER);
+}
+
+#[test]
+fn a_search_of_the_log_answers_a_right_and_a_wrong_guess_alike() {
+    let project = Project::with(&[("app.py", &format!("token = '{}'\n", fake_token(1)))]);
+    project.commit(&format!("Start\n\nWith {}", fake_token(2)));
+    let mut client = project.serve(&[]);
+    for (filter, visible, secret) in [("text", "token =", fake_token(1)), ("message", "with", fake_token(2))]
+    {
+        client.ok("git_log", json!({filter: visible})).assert_has("1 commit");
+        client.ok("git_log", json!({filter: secret[..8]})).assert_has("0 commits");
+    }
+}
+
+#[test]
+fn no_setting_or_kind_of_clone_hides_a_denied_files_past() {
+    let project =
+        Project::with(&[("source/.env", &denied_content()), ("source/kept.key", "amber-harbour\n")]);
+    let in_source = |arguments: &[&str]| project.git(&[&["-C", "source"], arguments].concat());
+    in_source(&["init", "-q"]);
+    in_source(&["add", "-A"]);
+    in_source(&["commit", "-q", "-m", "Start"]);
+    in_source(&["mv", ".env", "notes.txt"]);
+    project.write("source/copy.txt", "amber-harbour\n");
+    in_source(&["add", "-A"]);
+    in_source(&["commit", "-q", "-m", "Rename"]);
+    in_source(&["config", "uploadpack.allowFilter", "true"]);
+    let url = format!("file://{}/source", project.root());
+    project.git(&["clone", "-q", "--depth=1", &url, "shallow"]);
+    project.git(&["clone", "-q", "--filter=tree:0", &url, "treeless"]);
+    // This makes `git log` fail.
+    in_source(&["config", "diff.orderFile", "missing"]);
+    settle();
+    let mut client = project.serve(&[]);
+    client.ok("git_show", json!({"revision": "HEAD", "path": "shallow/notes.txt"}));
+    project.git(&["-C", "shallow", "fetch", "-q", "--unshallow"]);
+    for path in ["source/notes.txt", "shallow/notes.txt", "treeless/copy.txt"] {
+        client.fails("access_denied", "git_show", json!({"revision": "HEAD", "path": path}));
+    }
 }

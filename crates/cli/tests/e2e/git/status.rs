@@ -2,17 +2,11 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::time::Duration;
 
 use serde_json::json;
 
-use super::all_pages;
+use super::{all_pages, settle};
 use crate::support::{Client, Project, noise};
-
-/// Long enough for the stamps of git's files to be trusted, so that the next status is kept.
-fn settle() {
-    std::thread::sleep(Duration::from_millis(40));
-}
 
 #[test]
 fn status_lists_entries_by_state() {
@@ -97,6 +91,8 @@ fn a_kept_status_follows_every_kind_of_change() {
         if step % 4 != 0 {
             settle();
         }
+        let diff = kept.ok("git_diff", json!({}));
+        assert_eq!(diff.body(), fresh.ok("git_diff", json!({"base": "HEAD~0"})).body(), "step {step}");
         let (kept, fresh) = (kept.ok("git_status", json!({})), fresh.ok("git_status", json!({})));
         assert_eq!((kept.summary(), kept.body()), (fresh.summary(), fresh.body()), "step {step}");
     }
