@@ -7,10 +7,11 @@ use paddock_core::Control;
 
 use super::lines;
 
-/// Myers' algorithm cannot be interrupted and is slower than linear, so it gets this many lines at a time.
-const WINDOW_LINES: usize = 4096;
-/// Tried where under half of a window's lines match, as after a long insertion.
-const WIDE_WINDOW_LINES: usize = 32_768;
+/// Myers' algorithm cannot be interrupted and is slower than linear, so it gets only so many lines at a time. The
+/// next window is tried where under half of one's lines match, as after a long insertion.
+const WINDOW_LINES: [usize; 3] = [256, 4096, 32_768];
+/// Shorter texts start with the second window, which finds a shorter diff a little more often.
+const LONG_TEXT_BYTES: usize = 256 << 10;
 
 /// Whole lines of the old text, and those that replace them, as ranges of bytes.
 pub struct Change {
@@ -28,16 +29,18 @@ pub fn find(old: &[u8], new: &[u8], control: &dyn Control) -> Vec<Change> {
 
     let mut changes = Vec::new();
     let (mut old_at, mut new_at) = (start, start);
-    let mut window = WINDOW_LINES;
+    let windows = &WINDOW_LINES[usize::from(old.len().max(new.len()) - start < LONG_TEXT_BYTES)..];
+    let mut attempt = 0;
     while old_at < old.len() && new_at < new.len() && !control.should_stop() {
+        let window = windows[attempt];
         let old_end = lines::forward(old, old_at, window);
         let new_end = lines::forward(new, new_at, window);
         let is_last = old_end == old.len() && new_end == new.len();
         let input = InternedInput::new(&old[old_at..old_end], &new[new_at..new_end]);
         let mut diff = Diff::compute(Algorithm::Myers, &input);
         let changed = diff.count_removals().max(diff.count_additions()) as usize;
-        if !is_last && window == WINDOW_LINES && changed > window / 2 {
-            window = WIDE_WINDOW_LINES;
+        if !is_last && attempt + 1 < windows.len() && changed > window / 2 {
+            attempt += 1;
             continue;
         }
         diff.postprocess_lines(&input);
@@ -52,12 +55,13 @@ pub fn find(old: &[u8], new: &[u8], control: &dyn Control) -> Vec<Change> {
                 new: advance(new, &mut new_at, &mut new_line, hunk.after),
             });
         }
-        window = WINDOW_LINES;
+        attempt = if changed < window { 0 } else { attempt };
         let (old_rest, new_rest) = (&old[old_at..], &new[new_at..]);
-        if old_rest == new_rest {
+        let same = lines::common_prefix(old_rest, new_rest);
+        if same == old_rest.len().max(new_rest.len()) {
             return changes;
         }
-        let same = lines::back(old_rest, lines::common_prefix(old_rest, new_rest), 0);
+        let same = lines::back(old_rest, same, 0);
         (old_at, new_at) = (old_at + same, new_at + same);
     }
     if old_at < old.len() || new_at < new.len() {

@@ -21,11 +21,18 @@ pub struct Hunk {
     pub text: String,
 }
 
-impl Display for Hunk {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+impl Hunk {
+    /// The `@@` line, with its end.
+    pub fn heading(&self) -> String {
         let side = |start, lines| if lines == 1 { format!("{start}") } else { format!("{start},{lines}") };
         let (old, new) = (side(self.old_start, self.old_lines), side(self.new_start, self.new_lines));
-        write!(out, "@@ -{old} +{new} @@\n{}", self.text)
+        format!("@@ -{old} +{new} @@\n")
+    }
+}
+
+impl Display for Hunk {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}{}", self.heading(), self.text)
     }
 }
 
@@ -60,12 +67,13 @@ pub fn gather(old: &[u8], new: &[u8], changes: &[Change], lines_before: usize, c
 
 /// Returns how many lines `text` has. `counterpart` is the other side of the change.
 fn write_lines(out: &mut String, sign: char, text: &[u8], counterpart: &[u8]) -> usize {
-    let mut others = counterpart.split_inclusive(|&byte| byte == b'\n');
+    let mut others = lines::each(counterpart);
     let mut count = 0;
-    for line in text.split_inclusive(|&byte| byte == b'\n') {
+    for line in lines::each(text) {
         let other = others.next().unwrap_or_default();
         let content = line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line);
-        let content = String::from_utf8_lossy(content);
+        // The strict check is the quicker by far.
+        let content = str::from_utf8(content).map_or_else(|_| String::from_utf8_lossy(content), Into::into);
         out.push(sign);
         if content.len() <= LONGEST_LINE {
             out.push_str(&content);

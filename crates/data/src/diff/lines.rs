@@ -33,3 +33,8 @@ pub fn forward(text: &[u8], at: usize, lines: usize) -> usize {
 pub fn count(text: &[u8]) -> usize {
     memchr_iter(b'\n', text).count() + usize::from(text.last().is_some_and(|&last| last != b'\n'))
 }
+
+/// With their ends.
+pub fn each(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || text.split_off(..forward(text, 0, 1)).filter(|line| !line.is_empty()))
+}

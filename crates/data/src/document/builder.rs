@@ -8,7 +8,7 @@ use paddock_core::Control;
 use paddock_screen::{Syntax, find_secrets, markers, redact_range};
 
 use super::source::Source;
-use super::{DEEPEST_NESTING, Document, DocumentError, Kind, Node, Value};
+use super::{DEEPEST_NESTING, Document, DocumentError, Kind, MOST_VALUES, Node, Value};
 
 pub struct Builder<'a> {
     pub source: &'a Source<'a>,
@@ -23,10 +23,9 @@ pub struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     pub fn new(source: &'a Source<'a>, control: &'a dyn Control) -> Self {
-        let root = Node { kind: Kind::Null, start: 0, length: 4 };
         let notes =
             Vec::from_iter(matches!(source.text, Cow::Owned(_)).then_some("some bytes are not UTF-8"));
-        let document = Document { text: "null".to_owned(), nodes: Vec::new(), root, notes };
+        let document = Document { text: "null".to_owned(), nodes: Vec::new(), root: Node::NULL, notes };
         Self { source, control, document, pending: Vec::new(), open: Vec::new(), steps: 0 }
     }
 
@@ -50,7 +49,7 @@ impl<'a> Builder<'a> {
         Node { kind, start, length: text.len() as u32 }
     }
 
-    fn text(&self, node: Node) -> &str {
+    pub fn text(&self, node: Node) -> &str {
         &self.document.text[node.range()]
     }
 
@@ -59,6 +58,9 @@ impl<'a> Builder<'a> {
         if self.steps.is_multiple_of(4096) && self.control.should_stop() {
             return Err(DocumentError::Stopped);
         }
+        if self.document.nodes.len() + self.pending.len() > MOST_VALUES {
+            return Err(DocumentError::TooManyValues);
+        }
         if node.kind.is_container() && self.expects_key() {
             // YAML allows any value as a key.
             let json = Value { document: &self.document, node }.json(64);
@@ -66,6 +68,11 @@ impl<'a> Builder<'a> {
         }
         self.pending.push(node);
         Ok(node)
+    }
+
+    /// Takes back the last value, to be pushed where it belongs later.
+    pub fn take_last(&mut self) -> Node {
+        self.pending.pop().unwrap_or(Node::NULL)
     }
 
     /// A key or a value, which means `text` and is written at `span`.

@@ -7,6 +7,7 @@ mod builder;
 mod json;
 mod source;
 mod toml;
+mod toml_tables;
 mod value;
 mod yaml;
 
@@ -17,6 +18,8 @@ use self::source::Source;
 pub use self::value::{Kind, Value, quoted};
 
 pub const DEEPEST_NESTING: usize = 128;
+/// Keys count too. With this many, a document takes about 400 MB while it is built.
+const MOST_VALUES: usize = 12_000_000;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Format {
@@ -66,6 +69,10 @@ pub enum DocumentError {
     TooDeep,
     #[error("its aliases expand to far more than the file holds")]
     TooManyAliases,
+    #[error("it has more than {} million keys and values", MOST_VALUES / 1_000_000)]
+    TooManyValues,
+    #[error("one of its values in brackets has too many entries to read ahead")]
+    TooLongInBrackets,
     #[error("reading was stopped")]
     Stopped,
 }
@@ -80,6 +87,9 @@ struct Node {
 }
 
 impl Node {
+    /// A document's text begins with its word.
+    const NULL: Self = Self { kind: Kind::Null, start: 0, length: 4 };
+
     fn range(self) -> std::ops::Range<usize> {
         self.start as usize..(self.start + self.length) as usize
     }
@@ -96,14 +106,20 @@ impl Document {
     /// `text` is UTF-8 but for stray bytes, and no more than 256 MiB, since places in it take 32 bits.
     pub fn parse(text: &[u8], format: Format, control: &dyn Control) -> Result<Self, DocumentError> {
         let source = Source::screen(text);
-        let mut builder = Builder::new(&source, control);
+        let read_with = |read: fn(&mut Builder) -> Result<(), DocumentError>| {
+            let mut builder = Builder::new(&source, control);
+            read(&mut builder).map(|()| builder.finish())
+        };
         match format {
-            Format::Json => json::read_one(&mut builder)?,
-            Format::JsonLines => json::read_lines(&mut builder)?,
-            Format::Yaml => yaml::read(&mut builder)?,
-            Format::Toml => toml::read(&mut builder)?,
+            Format::Json => read_with(json::read_one),
+            Format::JsonLines => read_with(json::read_lines),
+            Format::Yaml => read_with(yaml::read).or_else(|error| match error {
+                // YAML with so much in brackets is mostly JSON.
+                DocumentError::TooLongInBrackets => read_with(json::read_one).map_err(|_| error),
+                _ => Err(error),
+            }),
+            Format::Toml => read_with(toml::read),
         }
-        Ok(builder.finish())
     }
 
     pub fn root(&self) -> Value<'_> {

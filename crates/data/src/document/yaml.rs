@@ -1,16 +1,20 @@
 //! YAML 1.2 with its core schema, anchors, merge keys and several documents.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Tag};
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Span, Tag};
 
 use super::{Builder, DEEPEST_NESTING, DocumentError, Kind, Node};
 
 /// Aliases may stand for this many bytes, and for [`EXPANSION`] times the size of the file.
 const FREE_EXPANSION: usize = 32 << 20;
 const EXPANSION: usize = 4;
+/// The parser keeps all the tokens of a value in brackets until it knows whether that is a key, at some 600 bytes
+/// for each entry. So it may read only this many commas ahead.
+const MOST_COMMAS_AHEAD: usize = 250_000;
 
 /// A value as it would be with its aliases written out.
 #[derive(Clone, Copy, Default)]
@@ -27,11 +31,30 @@ struct Container {
 }
 
 pub fn read(builder: &mut Builder) -> Result<(), DocumentError> {
+    let text: &str = &builder.source.text;
+    if memchr::memchr_iter(b',', text.as_bytes()).count() <= MOST_COMMAS_AHEAD {
+        return read_events(builder, Parser::new_from_str(text));
+    }
+    let commas = Cell::new(0);
+    let is_too_far = || commas.get() > MOST_COMMAS_AHEAD;
+    let characters = text.chars().take_while(|character| {
+        commas.set(commas.get() + usize::from(*character == ','));
+        !is_too_far()
+    });
+    let events = Parser::new_from_iter(characters).take_while(|_| !is_too_far()).inspect(|_| commas.set(0));
+    let outcome = read_events(builder, events);
+    if is_too_far() { Err(DocumentError::TooLongInBrackets) } else { outcome }
+}
+
+fn read_events<'a>(
+    builder: &mut Builder,
+    events: impl Iterator<Item = Result<(Event<'a>, Span), ScanError>>,
+) -> Result<(), DocumentError> {
     let source = builder.source;
     let mut cursor = Cursor { text: &source.text, at: 0, line: 1, column: 0 };
     let mut allowance = FREE_EXPANSION + EXPANSION * source.text.len();
     let (mut anchors, mut open) = (HashMap::<usize, (Node, Extent)>::new(), Vec::<Container>::new());
-    for event in Parser::new_from_str(&source.text) {
+    for event in events {
         let (event, span) = event.map_err(|error| match error.info() {
             "recursion limit exceeded" => DocumentError::TooDeep,
             reason => {

@@ -9,6 +9,8 @@ mod select;
 
 use std::fmt::Write;
 
+use regex::{Regex, RegexBuilder};
+
 use crate::document::{Kind, quoted};
 pub use select::{Stopped, Visit};
 
@@ -24,9 +26,7 @@ pub struct Query(Vec<Segment>);
 impl Query {
     /// Whether it names one place, so that its result is a value rather than a list of matches.
     pub fn is_singular(&self) -> bool {
-        self.0.iter().all(|segment| {
-            !segment.descends && matches!(segment.selectors[..], [Selector::Name(_) | Selector::Index(_)])
-        })
+        self.0.iter().all(Segment::is_singular)
     }
 
     /// The query for the value that holds this one's.
@@ -41,9 +41,17 @@ struct Segment {
     selectors: Vec<Selector>,
 }
 
+impl Segment {
+    fn is_singular(&self) -> bool {
+        !self.descends
+            && matches!(self.selectors[..], [Selector::Name(_) | Selector::Word(_) | Selector::Index(_)])
+    }
+}
+
 enum Selector {
-    /// In an array, a name made of digits is an index.
     Name(String),
+    /// A name without quotes. In an array, one made of digits is an index.
+    Word(String),
     Index(i64),
     Slice {
         start: Option<i64>,
@@ -61,7 +69,24 @@ enum Test {
     Exists(Reference),
     /// Holds if the two are in one of these orders.
     Compare(Operand, &'static [std::cmp::Ordering], Operand),
-    Matches(Operand, regex::Regex),
+    Matches(Operand, Pattern),
+}
+
+enum Pattern {
+    Fixed(Regex),
+    /// Taken from the document. True if it must match the whole text.
+    Found(Operand, bool),
+}
+
+impl Pattern {
+    const LONGEST: usize = 4096;
+
+    /// As in I-Regexp (RFC 9485), a dot matches neither CR nor LF.
+    fn compile(pattern: &str, is_whole: bool) -> Option<Regex> {
+        let build = |pattern: &str| RegexBuilder::new(pattern).crlf(true).size_limit(1 << 20).build().ok();
+        let regex = (pattern.len() <= Self::LONGEST).then(|| build(pattern))??;
+        if is_whole { build(&format!("^(?:{pattern})$")) } else { Some(regex) }
+    }
 }
 
 /// A query inside a filter, from `$` or from `@`.
@@ -73,7 +98,7 @@ struct Reference {
 enum Operand {
     Literal(Kind, String),
     Value(Reference),
-    Length(Reference),
+    Length(Box<Operand>),
     Count(Reference),
 }
 

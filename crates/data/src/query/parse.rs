@@ -3,9 +3,7 @@
 
 use std::cmp::Ordering::{Equal, Greater, Less};
 
-use regex::RegexBuilder;
-
-use super::{Operand, Query, QueryError, Reference, Segment, Selector, Test};
+use super::{Operand, Pattern, Query, QueryError, Reference, Segment, Selector, Test};
 use crate::document::Kind;
 
 /// Of segments, nested tests and patterns together. It bounds the stack and the memory that a query takes.
@@ -20,7 +18,7 @@ impl Query {
         let mut segments = Vec::new();
         match query.as_bytes() {
             [] | [b'$' | b'.'] => return Ok(Self(segments)),
-            [b'$', b'.' | b'[', ..] => parser.rest = &query[1..],
+            [b'$', ..] if query[1..].trim_start().starts_with(['.', '[']) => parser.rest = &query[1..],
             [b'.' | b'[', ..] => {}
             _ => segments.push(Segment { descends: false, selectors: vec![parser.name(false)?] }),
         }
@@ -78,7 +76,9 @@ impl<'a> Parser<'a> {
             let follows_dot = descends || self.take(".");
             let selectors = if self.take("[") {
                 self.count_part()?;
-                let selectors = self.separated(",", Self::selector)?;
+                let is_empty = self.rest.trim_start().starts_with(']');
+                let selectors =
+                    if is_empty { vec![Selector::Wildcard] } else { self.separated(",", Self::selector)? };
                 self.require("]", "`]`")?;
                 selectors
             } else if follows_dot {
@@ -95,16 +95,16 @@ impl<'a> Parser<'a> {
         if let Some(name) = self.string()? {
             return Ok(Selector::Name(name));
         }
-        let ends = if is_in_filter { ".[](),=!<>&| \t\n" } else { ".[" };
-        match self.take_while(|character| !ends.contains(character)) {
+        let ends = if is_in_filter { ".[](),=!<>&| \t\r\n" } else { ".[" };
+        match self.take_while(|character| !ends.contains(character)).trim() {
             "" => self.fail("a key"),
             "*" => Ok(Selector::Wildcard),
-            name => Ok(Selector::Name(name.to_owned())),
+            name => Ok(Selector::Word(name.to_owned())),
         }
     }
 
     fn selector(&mut self) -> Parsed<Selector> {
-        if self.take("*") || self.rest.starts_with(']') {
+        if self.take("*") {
             return Ok(Selector::Wildcard);
         }
         if self.take("?") {
@@ -167,22 +167,26 @@ impl<'a> Parser<'a> {
         let test = if self.take("(") {
             self.test()?
         } else if self.take("match(") {
-            self.pattern_test("^(?:", ")$")?
+            self.pattern_test(true)?
         } else if self.take("search(") {
-            self.pattern_test("", "")?
+            self.pattern_test(false)?
         } else {
             return self.comparison();
         };
         self.require(")", "`)` or an operator such as `==`").map(|()| test)
     }
 
-    fn pattern_test(&mut self, before: &str, after: &str) -> Parsed<Test> {
+    fn pattern_test(&mut self, is_whole: bool) -> Parsed<Test> {
         let subject = self.operand()?;
         self.require(",", "`,`")?;
-        self.rest = self.rest.trim_start();
-        let Some(pattern) = self.string()? else { return self.fail("a pattern in quotes") };
-        let regex = RegexBuilder::new(&format!("{before}{pattern}{after}")).size_limit(1 << 20).build();
-        Ok(Test::Matches(subject, regex.or_else(|_| self.fail("a valid regular expression before this"))?))
+        let pattern = match self.operand()? {
+            Operand::Literal(Kind::String, pattern) => match Pattern::compile(&pattern, is_whole) {
+                Some(regex) => Pattern::Fixed(regex),
+                None => return self.fail("a valid regular expression before this"),
+            },
+            operand => Pattern::Found(operand, is_whole),
+        };
+        Ok(Test::Matches(subject, pattern))
     }
 
     fn comparison(&mut self) -> Parsed<Test> {
@@ -194,27 +198,47 @@ impl<'a> Parser<'a> {
             ("<", &[Less]),
             (">", &[Greater]),
         ];
-        let left = self.operand()?;
-        match (OPERATORS.iter().find(|(operator, _)| self.take(operator)), left) {
-            (Some(&(operator, orders)), left) => {
-                let test = Test::Compare(left, orders, self.operand()?);
-                Ok(if operator == "!=" { Test::Not(Box::new(test)) } else { test })
+        self.rest = self.rest.trim_start();
+        let left = if self.rest.starts_with(['@', '$']) {
+            let reference = self.reference()?;
+            if !self.rest.starts_with(['=', '!', '<', '>']) {
+                return Ok(Test::Exists(reference));
             }
-            (None, Operand::Value(reference)) => Ok(Test::Exists(reference)),
-            (None, _) => self.fail("an operator such as `==`"),
+            self.one_value(reference)?
+        } else {
+            self.operand()?
+        };
+        let Some(&(operator, orders)) = OPERATORS.iter().find(|(operator, _)| self.take(operator)) else {
+            return self.fail("an operator such as `==`");
+        };
+        let test = Test::Compare(left, orders, self.operand()?);
+        Ok(if operator == "!=" { Test::Not(Box::new(test)) } else { test })
+    }
+
+    /// Several values would compare as none, and the filter would quietly select nothing.
+    fn one_value(&self, reference: Reference) -> Parsed<Operand> {
+        match reference.segments.iter().all(Segment::is_singular) {
+            true => Ok(Operand::Value(reference)),
+            false => self.fail(
+                "a path to one value before this; to test each of several, nest a filter: @.a[?@ == 1]",
+            ),
         }
     }
 
     fn operand(&mut self) -> Parsed<Operand> {
-        type Function = fn(Reference) -> Operand;
-        let functions: [(_, Function); 3] =
-            [("length(", Operand::Length), ("count(", Operand::Count), ("value(", Operand::Value)];
-        if let Some((_, function)) = functions.into_iter().find(|(name, _)| self.take(name)) {
-            let operand = function(self.reference()?);
+        type Function<'a> = fn(&mut Parser<'a>) -> Parsed<Operand>;
+        let functions: [(_, Function<'a>); 3] = [
+            ("length(", |parser| Ok(Operand::Length(Box::new(parser.operand()?)))),
+            ("count(", |parser| parser.reference().map(Operand::Count)),
+            ("value(", |parser| parser.reference().map(Operand::Value)),
+        ];
+        if let Some((_, argument)) = functions.into_iter().find(|(name, _)| self.take(name)) {
+            self.count_part()?;
+            let operand = argument(self)?;
             return self.require(")", "`)`").map(|()| operand);
         }
         if self.rest.starts_with(['@', '$']) {
-            return self.reference().map(Operand::Value);
+            return self.reference().and_then(|reference| self.one_value(reference));
         }
         if let Some(text) = self.string()? {
             return Ok(Operand::Literal(Kind::String, text));

@@ -1,9 +1,10 @@
 //! Walks a document depth first, by a query's segments.
 
 use paddock_core::Control;
+use regex::Regex;
 
 use super::compare::{Compared, order};
-use super::{Operand, Query, Reference, Segment, Selector, Step, Test};
+use super::{Operand, Pattern, Query, Reference, Segment, Selector, Step, Test};
 use crate::document::{Kind, Value};
 
 /// Roughly how many values or bytes are looked at between two questions to the [`Control`].
@@ -22,7 +23,7 @@ impl Query {
         control: &dyn Control,
         visit: Visit<'a, '_>,
     ) -> Result<(), Stopped> {
-        Walk { root, control, path: Vec::new(), work: 0 }.apply(&self.0, root, visit)
+        Walk { root, control, path: Vec::new(), work: 0, compiled: None }.apply(&self.0, root, visit)
     }
 }
 
@@ -31,6 +32,8 @@ struct Walk<'a, 'c> {
     control: &'c dyn Control,
     path: Vec<Step<'a>>,
     work: usize,
+    /// The last pattern that came from the document, and whether it was to match a whole text.
+    compiled: Option<(String, bool, Option<Regex>)>,
 }
 
 impl<'a> Walk<'a, '_> {
@@ -54,10 +57,10 @@ impl<'a> Walk<'a, '_> {
         for selector in &segment.selectors {
             let mut enter = |walk: &mut Self, index| walk.enter(later, value, index, visit);
             match selector {
-                Selector::Name(name) if is_array => {
+                Selector::Word(name) if is_array => {
                     name.parse().ok().and_then(item).map_or(Ok(()), |index| enter(self, index))?;
                 }
-                Selector::Name(name) => {
+                Selector::Name(name) | Selector::Word(name) => {
                     self.spend(count)?;
                     let found = value.children().position(|(key, _)| key == Some(name));
                     found.map_or(Ok(()), |index| enter(self, index))?;
@@ -117,10 +120,35 @@ impl<'a> Walk<'a, '_> {
                 let (left, right) = (self.evaluate(left, current)?, self.evaluate(right, current)?);
                 order(&left, &right).is_some_and(|order| orders.contains(&order))
             }
-            Test::Matches(subject, regex) => {
-                matches!(self.evaluate(subject, current)?, Compared::Scalar(Kind::String, text) if regex.is_match(&text))
-            }
+            Test::Matches(subject, pattern) => match self.evaluate(subject, current)? {
+                Compared::Scalar(Kind::String, text) => {
+                    self.regex(pattern, current)?.is_some_and(|regex| regex.is_match(&text))
+                }
+                _ => false,
+            },
         })
+    }
+
+    /// `None` if the document has no valid pattern there.
+    fn regex<'r>(
+        &'r mut self,
+        pattern: &'r Pattern,
+        current: Value<'a>,
+    ) -> Result<Option<&'r Regex>, Stopped> {
+        let (operand, is_whole) = match pattern {
+            Pattern::Fixed(regex) => return Ok(Some(regex)),
+            Pattern::Found(operand, is_whole) => (operand, *is_whole),
+        };
+        let Compared::Scalar(Kind::String, text) = self.evaluate(operand, current)? else { return Ok(None) };
+        if self
+            .compiled
+            .as_ref()
+            .is_none_or(|(last, was_whole, _)| (&**last, *was_whole) != (&*text, is_whole))
+        {
+            self.spend(WORK_BETWEEN_CHECKS)?;
+            self.compiled = Some((text.to_string(), is_whole, Pattern::compile(&text, is_whole)));
+        }
+        Ok(self.compiled.as_ref().and_then(|(.., regex)| regex.as_ref()))
     }
 
     /// How many values a reference selects, and the value if there is just one.
@@ -150,9 +178,9 @@ impl<'a> Walk<'a, '_> {
                 self.follow(reference, current)?.1.map_or(Compared::Nothing, Compared::from)
             }
             Operand::Count(reference) => number(self.follow(reference, current)?.0),
-            Operand::Length(reference) => match self.follow(reference, current)?.1 {
-                Some(value) if value.kind().is_container() => number(value.count()),
-                Some(value) if value.kind() == Kind::String => number(value.text().chars().count()),
+            Operand::Length(operand) => match self.evaluate(operand, current)? {
+                Compared::Container(value) => number(value.count()),
+                Compared::Scalar(Kind::String, text) => number(text.chars().count()),
                 _ => Compared::Nothing,
             },
         })

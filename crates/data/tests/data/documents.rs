@@ -29,6 +29,11 @@ fn each_format_gives_its_values_exactly() {
         (Yaml, "# nothing", "null"),
         (
             Toml,
+            "[a.b]\r\n[[c]] # one\n[c.d]\n[[c]]\n'e' . f = [{g.h = 1979-05-27 07:32:00.5Z, g.i = true},\n]\n[a]\nj = -inf",
+            r#"{"a":{"b":{},"j":-inf},"c":[{"d":{}},{"e":{"f":[{"g":{"h":"1979-05-27T07:32:00.5Z","i":true}}]}}]}"#,
+        ),
+        (
+            Toml,
             "z = 1_000\nd = 1979-05-27\n[[a]]\nb.c = 0xff\nf = +1.50",
             r#"{"z":1000,"d":"1979-05-27","a":[{"b":{"c":255},"f":1.50}]}"#,
         ),
@@ -44,6 +49,7 @@ fn a_secret_is_hidden_however_it_is_written() {
         (Json, r#"{"é": "é", "password": "WORD"}"#, "password", hidden),
         (Json, r#"{"password": "WORD\"\u0041"}"#, "password", hidden),
         (Json, r#"{"p\u0061ssword": "WORD"}"#, "password", hidden),
+        (Toml, r#""p\u0061ssword" = "WORD""#, "password", hidden),
         (Toml, "password = 83749261", "password", hidden),
         (Json, r#"{"u": "\t\u00e9 x://u:WORD@h"}"#, "u", &format!("\\té {in_url}")),
         (Json, r#"{"u": "x:\/\/u:WORD@h"}"#, "u", in_url),
@@ -92,6 +98,11 @@ fn an_error_has_its_place_and_no_secret() {
         (Json, "{\r\n \"é\": 1 \"b\"}", "line 2, column 9: expected `,` or `}`"),
         (JsonLines, "1\n{\"a\": }", "line 2, column 7: expected a value"),
         (Toml, "a = 1\npassword = \"k9Xv\\q2mQp\"", "line 2, column 13: a redacted value is malformed"),
+        (Toml, "a = 1\nb = 2\na = 3", "line 3, column 1: duplicate key"),
+        (Toml, "[a]\n[b]\n[a]", "line 3, column 2: duplicate key"),
+        (Toml, "a = {}\n[a.b]", "line 2, column 2: duplicate key"),
+        (Toml, "a = [1 2]", "line 1, column 8: expected `,` or `]`"),
+        (Toml, "a = 1 b = 2", "line 1, column 7: expected the end of the line"),
         (Yaml, "a: 1\nb: c: d", "line 2, column 5: "),
         (Yaml, "a: &a [*a]", "line 1, column 8: this alias is inside"),
     ] {
@@ -106,11 +117,22 @@ fn bombs_are_refused() {
     assert_eq!(parse(Json, &deep).err(), Some(DocumentError::TooDeep));
     assert_eq!(parse(Yaml, &deep).err(), Some(DocumentError::TooDeep));
     assert_eq!(parse(Yaml, "- ".repeat(100_000)).err(), Some(DocumentError::TooDeep));
-    assert!(parse(Toml, format!("a = {deep}")).is_err());
+    for text in [format!("a = {deep}"), "a = {".repeat(100_000), "a.".repeat(100_000)] {
+        assert_eq!(parse(Toml, text).err(), Some(DocumentError::TooDeep));
+    }
     let chain = |links, copies| -> String {
         let link = |n: usize| format!("a{0}: &a{0} [{1}]\n", n + 1, format!("*a{n},").repeat(copies));
         "a0: &a0 x\n".to_owned() + &(0..links).map(link).collect::<String>()
     };
     assert_eq!(parse(Yaml, chain(10, 9)).err(), Some(DocumentError::TooManyAliases));
     assert_eq!(parse(Yaml, chain(200, 1)).err(), Some(DocumentError::TooDeep));
+}
+
+#[test]
+fn what_would_take_too_much_memory_is_refused() {
+    assert_eq!(parse(JsonLines, "[]".repeat(12_000_002)).err(), Some(DocumentError::TooManyValues));
+    let entries = "0,".repeat(260_000);
+    assert_eq!(parse(Yaml, format!("- [{entries} a]")).err(), Some(DocumentError::TooLongInBrackets));
+    assert_eq!(selected(Yaml, format!("a: [{entries} b]"), "a[-1]"), "\"b\"");
+    assert_eq!(selected(Yaml, format!("[{entries} 1]"), "[-1]"), "1");
 }

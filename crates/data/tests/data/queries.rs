@@ -32,6 +32,10 @@ fn paths_slices_and_filters_select_what_they_should() {
         ("books[?match(@.isbn, 'x')].price", ""),
         ("books[?search(@.isbn, 'x')].price", "12"),
         ("books[?@ == $.books[1]].price", "12"),
+        ("$ .books\r[?@.isbn\r&& length(value(@..isbn)) == length('abc')] .price", "12"),
+        ("books[?match('x-1', @.isbn) && !search('x', @.price)].price", "12"),
+        ("books[?match('\\r', '.')].price", ""),
+        ("n['0']", ""),
     ] {
         assert_eq!(selected(Json, SHOP, query), expected, "{query}");
     }
@@ -52,7 +56,21 @@ fn every_spelled_path_selects_its_value() {
 #[test]
 fn a_malformed_or_endless_query_is_refused() {
     let deep = format!("$[?{}", "(".repeat(8000));
-    for query in ["a[", "a[b]", "a.", "a['b", "a[?@.b = 1]", "a[?match(@, '(')]", "a[0]b", &deep] {
+    for query in [
+        "a[0,]",
+        "a[?@.* == 1]",
+        "a[?length(@..b) > 1]",
+        "a[?value(@.b)]",
+        "a[?match(@, 'a)|(b')]",
+        "a[",
+        "a[b]",
+        "a.",
+        "a['b",
+        "a[?@.b = 1]",
+        "a[?match(@, '(')]",
+        "a[0]b",
+        &deep,
+    ] {
         assert!(Query::parse(query).is_err(), "{query}");
     }
     struct Late;

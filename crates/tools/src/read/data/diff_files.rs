@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use bstr::ByteSlice;
 use paddock_core::{Code, Control, Failure, Result, counted};
 use paddock_data::diff::{DiffOptions, unified_whole};
@@ -71,14 +73,15 @@ impl Tool for DiffFiles {
         notes.extend(has_secrets.then(|| "secrets are not compared".to_owned()));
 
         let (source, target) = (source.shown().to_owned(), target.shown().to_owned());
-        let mut text =
-            if diff.hunks.is_empty() { String::new() } else { format!("--- {source}\n+++ {target}\n") };
-        text.extend(diff.hunks.iter().map(ToString::to_string));
+        let names = [format!("--- {source}\n"), format!("+++ {target}\n")].map(Cow::from);
+        let rows = diff.hunks.iter().flat_map(|hunk| {
+            std::iter::once(hunk.heading().into()).chain(hunk.text.split_inclusive('\n').map(Cow::from))
+        });
+        let all = names.into_iter().filter(|_| !diff.hunks.is_empty()).chain(rows);
         let offset = input.offset.unwrap_or(0);
-        let (lines, is_cut) =
-            fitting(text.split_inclusive('\n').skip(offset), usize::MAX, call.room(), |line| line.len());
+        let (lines, is_cut) = fitting(all.clone().skip(offset), usize::MAX, call.room(), |line| line.len());
         if lines.is_empty() && offset > 0 {
-            let length = counted(text.lines().count(), "line");
+            let length = counted(all.count(), "line");
             return Err(Code::InvalidArgument
                 .because(format!("`offset` is past the diff's {length}. Give a smaller one.")));
         }

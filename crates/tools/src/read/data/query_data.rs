@@ -123,7 +123,7 @@ fn load(location: &Location, named: Option<FormatName>, call: &Call) -> Result<D
             "{path} is not valid {} at {error}. See that line with read_file, or give another `format`.",
             format.name()
         )),
-        DocumentError::TooDeep | DocumentError::TooManyAliases => Code::TooLarge
+        _ => Code::TooLarge
             .because(format!("{path} is refused because {error}. Use read_file or search_text.")),
     })
 }
