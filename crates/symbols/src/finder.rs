@@ -144,8 +144,8 @@ impl Symbols {
         control: &dyn Control,
     ) -> Result<Vec<Symbol>> {
         let language = language_of(location.path(), file).map_err(|error| location.failure(&error))?;
-        let read =
-            self.reader.read(location.path(), file, language.unwrap_or(Language::Other), selection, control);
+        let language = language.or(Language::of_prose(location.path())).unwrap_or(Language::Other);
+        let read = self.reader.read(location.path(), file, language, selection, control);
         self.reader.release_memory();
         read.map_err(|unread| match unread {
             Unread::Binary => Code::BinaryFile.because(format!(
@@ -264,7 +264,7 @@ impl Symbols {
         };
         match candidate.any_stretch(&file, buffer, is_promising)? {
             true if control.should_stop() => Err(Unread::Stopped),
-            true => self.reader.read(candidate.path(), &file, language, query.selection(wanted), control),
+            true => self.reader.search(candidate.path(), &file, language, query.selection(wanted), control),
             false => Ok(Vec::new()),
         }
     }

@@ -11,6 +11,8 @@ pub enum Language {
     Go,
     Java,
     JavaScript,
+    /// Only for a file that is named: a search of a folder is for code.
+    Markdown,
     Php,
     Python,
     Ruby,
@@ -51,6 +53,11 @@ impl Language {
             | "vb" | "pas" | "f90" | "cr" | "gd" | "pyx" | "cmake" | "prisma" | "v" | "sv" => Self::Other,
             _ => return None,
         })
+    }
+
+    pub fn of_prose(path: &[u8]) -> Option<Self> {
+        let extension = path.rsplit_once_str(".")?.1.to_ascii_lowercase();
+        matches!(&extension[..], b"md" | b"markdown" | b"mdx").then_some(Self::Markdown)
     }
 
     /// A file without an extension may name its language in its first line.

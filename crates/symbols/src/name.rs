@@ -7,7 +7,7 @@ use memchr::memmem;
 use paddock_core::{Code, Result};
 use paddock_search::{Pattern, PatternOptions};
 
-use crate::symbol::Symbol;
+use crate::symbol::{Kind, Symbol};
 use crate::tokens::is_word_byte;
 
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
@@ -16,12 +16,15 @@ pub struct Name {
     word: String,
     container: String,
     is_exact: bool,
+    /// All that was asked, since a heading may hold spaces and dots.
+    title: String,
 }
 
 impl Name {
     /// Takes `run`, `run()`, `Job.run`, `Job::run` or `struct job`.
     pub fn new(asked: &str, is_exact: bool) -> Result<Self> {
         let mut asked = asked.trim();
+        let title = asked.trim_start_matches(['#', ' ']).to_lowercase();
         if !asked.contains("operator") {
             asked = asked.trim_end_matches("()").rsplit(' ').next().unwrap_or_default();
         }
@@ -33,7 +36,7 @@ impl Name {
         if word.is_empty() || word.contains(char::is_control) {
             return Err(Code::InvalidArgument.because("that is not a name. Give one such as run or Job.run."));
         }
-        Ok(Self { word: word.to_owned(), container: container.to_owned(), is_exact })
+        Ok(Self { word: word.to_owned(), container: container.to_owned(), is_exact, title })
     }
 
     /// Without its container.
@@ -46,7 +49,10 @@ impl Name {
     }
 
     pub(crate) fn matches(&self, symbol: &Symbol) -> bool {
-        if self.is_exact {
+        if symbol.kind == Kind::Section {
+            let heading = symbol.name.to_lowercase();
+            heading == self.title || !self.is_exact && heading.contains(&self.title)
+        } else if self.is_exact {
             let outer = symbol.container.strip_suffix(&self.container);
             symbol.name == self.word
                 && outer.is_some_and(|outer| {

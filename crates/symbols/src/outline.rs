@@ -117,7 +117,9 @@ fn place(source: &Source, language: Language, mut definitions: Vec<Definition>) 
     definitions.sort_by_key(|definition| (definition.extent.start, definition.name.start));
     let mut entries: Vec<Placed> = Vec::new();
     for Definition { kind, name, receiver, signature, extent, method } in definitions {
-        let (qualifier, word) = split_qualified(&source.text, name.clone());
+        let is_section = kind == Kind::Section;
+        let (qualifier, word) =
+            if is_section { (None, name.clone()) } else { split_qualified(&source.text, name.clone()) };
         if word.is_empty() || source.is_secret(&name) || !may_define(language, &source.text, word.clone()) {
             continue;
         }
@@ -149,15 +151,26 @@ fn place(source: &Source, language: Language, mut definitions: Vec<Definition>) 
             name: source.show(word.clone()),
             kind: if kind == Kind::Function && is_member { Kind::Method } else { kind },
             container,
-            signature: source.show(signature).trim_end_matches([' ', '{', ':', ';', ',']).to_owned(),
+            signature: one_line(source, signature),
             start_line: source.line_number(extent.start),
             end_line: source.line_number(last),
-            preamble_line: source.line_number(preamble_start(source, extent.start)),
+            preamble_line: source.line_number(if is_section {
+                extent.start
+            } else {
+                preamble_start(source, extent.start)
+            }),
             method,
         };
         entries.push(Placed { symbol, name_start: word.start, extent, parent });
     }
     entries
+}
+
+fn one_line(source: &Source, signature: Range<usize>) -> String {
+    let is_joined = source.text[signature.clone()].trim_ascii_end().contains(&b'\n');
+    let shown = source.show(signature);
+    let shown = shown.trim_end_matches([' ', '{', ':', ';', ',']);
+    if is_joined { shown.replace("( ", "(").replace(", )", ")").replace(" )", ")") } else { shown.to_owned() }
 }
 
 /// `a::b` and `c` of `a::b::c`.

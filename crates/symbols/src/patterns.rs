@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
+use crate::headings;
 use crate::language::Language;
 use crate::name::Name;
 use crate::outline::Definition;
@@ -75,6 +76,9 @@ static IN_C: LazyLock<[(Kind, Regex); 7]> = LazyLock::new(|| {
 /// With `name`, only the lines that hold it are looked at.
 pub fn definitions(source: &Source, language: Language, name: Option<&Name>) -> Vec<Definition> {
     let text = &source.text[..];
+    if language == Language::Markdown {
+        return headings::sections(text);
+    }
     let mut lines: Vec<_> = match name {
         Some(name) => name.occurrences(text).map(|word| source.line_around(word.start)).collect(),
         None => {

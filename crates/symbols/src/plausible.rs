@@ -57,7 +57,7 @@ pub fn may_define(language: Language, text: &[u8], word: Range<usize>) -> bool {
         }
         Language::Ruby => at.follows("def class module alias") || at.is_assigned(),
         Language::Rust => in_rust(&at),
-        Language::Shell | Language::OtherLikeC | Language::Other => true,
+        Language::Markdown | Language::Shell | Language::OtherLikeC | Language::Other => true,
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::cell::LazyCell;
 use std::io;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use paddock_core::Control;
-use paddock_screen::{Syntax, find_secrets};
+use paddock_screen::{CONTEXT_BYTES, Secret, Syntax, find_secrets};
 use paddock_workspace::OpenFile;
 use paddock_workspace::text::{TextReader, count_newlines};
 use parking_lot::Mutex;
@@ -15,9 +16,11 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 use crate::language::Language;
 use crate::name::Name;
 use crate::outline::Outline;
+use crate::plausible::may_define;
 use crate::recent::Recent;
 use crate::source::Source;
 use crate::symbol::{Kind, Symbol};
+use crate::{pieces, syntax};
 
 /// A tree takes some fifty times its text. Longer texts are streamed through the patterns.
 const LONGEST_PARSED: usize = 2 << 20;
@@ -74,9 +77,57 @@ impl Reader {
         control: &dyn Control,
     ) -> Result<Vec<Symbol>, Unread> {
         let Some(text) = whole_text(file)? else { return stream(path, file, language, selection, control) };
-        let source = LazyCell::new(|| Source::new(&text, find_secrets(&text, Syntax::of_path(path)), 1));
+        self.read_text(path, &text, language, selection, control)
+    }
+
+    /// As [`Self::read`], but may parse only the declarations that hold the name, and so knows no preambles.
+    pub fn search(
+        &self,
+        path: &[u8],
+        file: &OpenFile,
+        language: Language,
+        selection: Selection,
+        control: &dyn Control,
+    ) -> Result<Vec<Symbol>, Unread> {
+        let Some(text) = whole_text(file)? else { return stream(path, file, language, selection, control) };
+        let Some(name) = selection.name.filter(|_| syntax::parses_in_pieces(language, &text)) else {
+            return self.read_text(path, &text, language, selection, control);
+        };
+        let words = name
+            .occurrences(&text)
+            .filter(|word| selection.references || may_define(language, &text, word.clone()));
+        let pieces = pieces::holding(&text, language, words.map(|word| word.start));
+        let Some((first, last)) = pieces.first().zip(pieces.last()) else { return Ok(Vec::new()) };
+        let screened = first.start.saturating_sub(CONTEXT_BYTES)..text.len().min(last.end + CONTEXT_BYTES);
+        let secrets = find_secrets(&text[screened.clone()], Syntax::of_path(path));
+        self.has_parsed.store(true, Relaxed);
+        let (mut symbols, mut line, mut counted_to) = (Vec::new(), 1, 0);
+        for piece in pieces {
+            line += count_newlines(&text[std::mem::replace(&mut counted_to, piece.start)..piece.start]);
+            let within = secrets_within(&secrets, piece.start - screened.start..piece.end - screened.start);
+            let source = Source::new(&text[piece], within, line);
+            let outline = Outline::parsed(&source, language, control).ok_or(Unread::Stopped)?;
+            symbols.extend(
+                Selection { most: selection.most - symbols.len(), ..selection }.take(&outline, || &source),
+            );
+            if symbols.len() >= selection.most {
+                break;
+            }
+        }
+        Ok(symbols)
+    }
+
+    fn read_text(
+        &self,
+        path: &[u8],
+        text: &[u8],
+        language: Language,
+        selection: Selection,
+        control: &dyn Control,
+    ) -> Result<Vec<Symbol>, Unread> {
+        let source = LazyCell::new(|| Source::new(text, find_secrets(text, Syntax::of_path(path)), 1));
         // The path decides both the language and what counts as a secret.
-        let key = xxh3_128_with_seed(&text, xxh3_64(path));
+        let key = xxh3_128_with_seed(text, xxh3_64(path));
         let kept = self.outlines.lock().get(&key);
         let outline = match kept {
             Some(outline) => outline,
@@ -115,6 +166,18 @@ impl Selection<'_> {
     }
 }
 
+/// The parts of `secrets` that lie in `range`, placed from its start.
+fn secrets_within(secrets: &[Secret], range: Range<usize>) -> Vec<Secret> {
+    let later = &secrets[secrets.partition_point(|secret| secret.range.end <= range.start)..];
+    let placed = |at: usize| at.clamp(range.start, range.end) - range.start;
+    (later.iter().take_while(|secret| secret.range.start < range.end))
+        .map(|secret| Secret {
+            range: placed(secret.range.start)..placed(secret.range.end),
+            rule: secret.rule,
+        })
+        .collect()
+}
+
 /// `None` if it is too long to parse.
 fn whole_text(file: &OpenFile) -> Result<Option<Vec<u8>>, Unread> {
     let (mut buffer, mut text) = (Vec::new(), Vec::new());
@@ -144,12 +207,9 @@ fn stream(
         let next_line = line + count_newlines(window.body());
         if selection.name.is_none_or(|name| name.occurrences(window.body()).next().is_some()) {
             // The text after the body lets a definition near its end be seen whole.
-            let start = window.body.start;
-            let mut secrets = window.secrets(start..window.text.len(), Syntax::of_path(path));
-            for secret in &mut secrets {
-                secret.range = secret.range.start.saturating_sub(start)..secret.range.end - start;
-            }
-            let source = Source::new(&window.text[start..], secrets, line);
+            let rest = window.body.start..window.text.len();
+            let secrets = secrets_within(&window.secrets(rest.clone(), Syntax::of_path(path)), rest.clone());
+            let source = Source::new(&window.text[rest], secrets, line);
             let found = selection.take(&Outline::by_patterns(&source, language, selection.name), || &source);
             let is_last = window.body.end == window.text.len();
             symbols.extend(found.into_iter().filter(|symbol| is_last || symbol.start_line < next_line));

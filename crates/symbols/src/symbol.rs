@@ -24,6 +24,8 @@ pub enum Kind {
     /// A prototype or an `extern`.
     Declaration,
     Impl,
+    /// Of a Markdown file, named by its heading.
+    Section,
     Reference,
 }
 
@@ -75,12 +77,8 @@ pub struct Symbol {
 }
 
 impl Symbol {
-    pub fn text_bytes(&self) -> usize {
-        self.name.len() + self.container.len() + self.signature.len()
-    }
-
     /// About what it takes on the heap.
     pub(crate) fn weight(&self) -> usize {
-        self.text_bytes() + size_of::<Self>() + 64
+        self.name.len() + self.container.len() + self.signature.len() + size_of::<Self>() + 64
     }
 }

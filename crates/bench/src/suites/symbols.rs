@@ -1,6 +1,7 @@
 //! Definitions of a name: how quickly they come, what they leave in memory, and whether ctags agrees.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::process::Command;
 use std::time::Duration;
 
@@ -111,22 +112,26 @@ fn race_alone(
 fn definitions(client: &mut Client, name: &str) -> Result<Timed<Vec<String>>> {
     client
         .call("find_symbol", &json!({"name": name}))?
-        .try_map(|text| Ok(parse(&text).map(|(tag, _)| tag.path).collect()))
+        .try_map(|text| Ok(parse(&text).map(|row| row.path).collect()))
 }
 
-/// Each definition in a reply, with its last line.
-fn parse(text: &str) -> impl Iterator<Item = (Tag, u64)> {
+/// One definition in a reply.
+struct Row {
+    path: String,
+    lines: RangeInclusive<u64>,
+    text: String,
+}
+
+fn parse(text: &str) -> impl Iterator<Item = Row> {
     let mut path = "";
     text.lines().skip(2).filter_map(move |line| {
-        let mut words = line.split(' ');
-        let lines =
-            words.next()?.split_once('-').and_then(|(first, last)| first.parse().ok().zip(last.parse().ok()));
-        let Some((first, last)) = lines else {
+        let (lines, text) = line.split_once(' ').unwrap_or_default();
+        let (first, last) = lines.split_once('-').unwrap_or((lines, lines));
+        let (Ok(first), Ok(last)) = (first.parse(), last.parse()) else {
             path = line;
             return None;
         };
-        let name = words.nth(1)?.trim_end_matches(':').rsplit('.').next()?;
-        Some((Tag { name: name.to_owned(), path: path.to_owned(), line: first }, last))
+        Some(Row { path: path.to_owned(), lines: first..=last, text: text.to_owned() })
     })
 }
 
@@ -169,9 +174,12 @@ fn print_agreement(client: &mut Client, tags: &[Vec<Tag>]) -> Result<()> {
             }
         }
         let agrees = |tag: &&Tag| {
-            outlines[&tag.path]
-                .iter()
-                .any(|(ours, last)| ours.name == tag.name && (ours.line..=*last).contains(&tag.line))
+            let names_it = |row: &Row| {
+                row.text
+                    .split(|letter: char| !letter.is_alphanumeric() && !"_$#".contains(letter))
+                    .any(|word| word == tag.name)
+            };
+            outlines[&tag.path].iter().any(|row| row.lines.contains(&tag.line) && names_it(row))
         };
         let share = format!("{:.1}%", 100.0 * tags.iter().filter(agrees).count() as f64 / tags.len() as f64);
         rows.push(vec![(*language).to_owned(), outlines.len().to_string(), tags.len().to_string(), share]);

@@ -94,7 +94,7 @@ fn heads(client: &mut Client, arguments: Value) -> String {
 #[test]
 fn every_language_has_an_outline_however_the_file_is_saved() {
     let project = Project::new();
-    let mut client = project.serve(&[]);
+    let mut client = project.serve(&["--structured-output"]);
     let mut faults = Vec::new();
     for (path, text, outline) in SAMPLES {
         let forms = [
@@ -106,9 +106,17 @@ fn every_language_has_an_outline_however_the_file_is_saved() {
         let mut replies = Vec::new();
         for form in forms {
             project.write(path, form);
-            let found = heads(&mut client, json!({"path": path}));
-            faults.extend((found != format!("{path}|{outline}")).then_some(found));
-            replies.push(client.ok("find_symbol", json!({"path": path})).body().join("\n"));
+            let answer = client.ok("find_symbol", json!({"path": path}));
+            let symbols = answer.result["structuredContent"]["files"][0]["symbols"].as_array().unwrap();
+            let head = |symbol: &Value| {
+                let name: Vec<_> =
+                    ["container", "name"].iter().filter_map(|key| symbol[key].as_str()).collect();
+                let kind = symbol["kind"].as_str().unwrap();
+                format!("{}-{} {kind} {}", symbol["start_line"], symbol["end_line"], name.join("."))
+            };
+            let found = symbols.iter().map(head).collect::<Vec<_>>().join("|");
+            faults.extend((found != *outline).then_some(found));
+            replies.push(answer.body().join("\n"));
         }
         replies.dedup();
         faults.extend(replies.into_iter().skip(1));
@@ -143,10 +151,7 @@ fn stray_bytes_and_mistakes_hide_nothing_else() {
         b"# A comment long enough that one stray NUL leaves the file a text. caf\xe9 \0\ndef first():\n    x = '\xff'\ndef broken(:\n    [\ndef last():\n    pass\n",
     );
     let mut client = project.serve(&[]);
-    client
-        .ok("find_symbol", json!({"path": "a.py"}))
-        .assert_has("2-3 function first")
-        .assert_has("def last()");
+    client.ok("find_symbol", json!({"path": "a.py"})).assert_has("2-3 def first()").assert_has("def last()");
 }
 
 #[test]
@@ -185,7 +190,7 @@ fn references_leave_out_comments_strings_and_longer_words() {
     let code = "def run(): pass\n# run\ndef main():\n    print('run', rerun)\n    run(run)\n    f'{run()}'\n";
     let project = Project::with(&[("a.py", code)]);
     let found = heads(&mut project.serve(&[]), json!({"name": "run", "references": true}));
-    assert_eq!(found, "a.py|1-1 function run|5 reference in main|6 reference in main");
+    assert_eq!(found, "a.py|1-1 function run|5 in main|6 in main");
 }
 
 #[test]
@@ -267,4 +272,46 @@ fn read_file_reads_a_symbol_with_its_comment() {
     read.assert_has("a.c lines 3-6 of 7").assert_has("also defined at line 1").assert_lacks("other");
     client.fails("not_found", "read_file", json!({"path": "a.c", "symbol": "walk"}));
     client.fails("invalid_argument", "read_file", json!({"path": "a.c", "symbol": "run", "start_line": 2}));
+}
+
+#[test]
+fn an_outline_shows_members_under_what_holds_them() {
+    let code =
+        "class Job:\n    limit: int\n    def run(\n        self,\n    ):\n        pass\ndef main(): pass\n";
+    let project = Project::with(&[("a.py", code)]);
+    let mut client = project.serve(&[]);
+    let expected = ["a.py", "1-6 class Job", "2   limit: int", "3-6   def run(self)", "7 def main()"];
+    assert_eq!(client.ok("find_symbol", json!({"path": "a.py"})).body(), expected);
+    client
+        .ok("find_symbol", json!({"path": "a.py", "offset": 2}))
+        .assert_has("3-6 method Job.run: def run(self)");
+}
+
+#[test]
+fn the_headings_of_markdown_are_its_symbols() {
+    let text = "---\ntitle: x\n---\n# Changes\n\nVersion 1.2\n---\n```sh\n# no heading\n```\n### Fixed\nit\n## Version 1.1\nolder\n";
+    let project = Project::with(&[("a.md", text)]);
+    let mut client = project.serve(&[]);
+    let expected =
+        ["a.md", "4-14 # Changes", "6-12   Version 1.2", "11-12     ### Fixed", "13-14   ## Version 1.1"];
+    assert_eq!(client.ok("find_symbol", json!({"path": "a.md"})).body(), expected);
+    client.ok("read_file", json!({"path": "a.md", "symbol": "Version 1.2"})).assert_has("lines 6-12 of 14");
+    client.ok("find_symbol", json!({"name": "Fixed"})).assert_has("0 definitions");
+}
+
+#[test]
+fn a_search_tells_code_from_what_only_looks_like_it() {
+    let c = "/* as in\n\nint run(void) {\n}\n\n*/\n#define OPEN \\\n\t{ '\"'\n\nint main(void)\n{\nint a;\n\nint run;\n}\n\n\
+        #ifdef A\nint run(a)\nint a;\n{\n}\n#endif\n";
+    let go = "package a\n\nvar sample = `\n\nfunc run() {}\n\n`\n\ntype Job interface {\n\n\trun()\n}\n";
+    let key = format!("/*\n{}*/\n", fake_private_key(5));
+    let secret = format!("{key}\nvoid run(char *token /* {} */);\n", fake_token(1));
+    let project =
+        Project::with(&[("a.c", c), ("b.c", &c.replace('\n', "\r\n")), ("c.go", go), ("d.h", &secret)]);
+    let mut client = project.serve(&[]);
+    let expected =
+        "a.c|18-21 function run|b.c|18-21 function run|c.go|11-11 method Job.run|d.h|11-11 declaration run";
+    assert_eq!(heads(&mut client, json!({"name": "run"})), expected);
+    client.ok("find_symbol", json!({"name": "run"})).assert_has("/* [redacted:").assert_lacks(&fake_token(1));
+    client.ok("find_symbol", json!({"name": noise(2, 64), "references": true})).assert_has("0 definitions;");
 }

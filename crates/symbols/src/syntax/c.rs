@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use bstr::ByteSlice;
 use regex::bytes::Regex;
 use tree_sitter::Node;
 
@@ -13,12 +12,12 @@ use crate::tokens::{first_word, last_line, skip_blank};
 
 /// Headers of both languages end in `.h`.
 pub fn looks_like_cpp(text: &[u8]) -> bool {
-    text.lines().map(<[u8]>::trim_ascii_start).any(|line| {
-        ["namespace ", "template <", "template<", "public:", "class "]
-            .iter()
-            .any(|sign| line.starts_with_str(sign))
-            || line.starts_with(b"std::")
-    })
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new("namespace |template ?<|public:|class |std::").expect("the pattern is valid")
+    });
+    let starts_line =
+        |at: usize| text[..at].iter().rfind(|byte| !b" \t".contains(byte)).is_none_or(|byte| *byte == b'\n');
+    SIGN.find_iter(text).any(|sign| starts_line(sign.start()))
 }
 
 /// Blanks the macros in `class EXPORTED Job {` and `void run() LOCKS(mutex) {`, which would cost the grammar a

@@ -72,6 +72,11 @@ impl<'tree> Place<'_, 'tree> {
     }
 }
 
+/// Whether the text can be cut into [`pieces`](crate::pieces).
+pub fn parses_in_pieces(language: Language, text: &[u8]) -> bool {
+    language == Language::Go || language == Language::C && !c::looks_like_cpp(text)
+}
+
 pub fn grammar(language: Language, text: &[u8]) -> Option<Grammar> {
     let is_cpp = language == Language::Cpp || language == Language::C && c::looks_like_cpp(text);
     let (language, rules): (_, Rules) = match language {
@@ -92,7 +97,7 @@ pub fn grammar(language: Language, text: &[u8]) -> Option<Grammar> {
         Language::Shell => (tree_sitter_bash::LANGUAGE, rules::shell),
         Language::Tsx => (tree_sitter_typescript::LANGUAGE_TSX, rules::javascript),
         Language::TypeScript => (tree_sitter_typescript::LANGUAGE_TYPESCRIPT, rules::javascript),
-        Language::OtherLikeC | Language::Other => return None,
+        Language::Markdown | Language::OtherLikeC | Language::Other => return None,
     };
     Some(Grammar { language: language.into(), rules, is_cpp })
 }

@@ -1,8 +1,8 @@
 use std::fmt::Write;
 
 use paddock_core::{Code, Result, counted};
-use paddock_engine::{Call, Effect, NextCall, Render, Rendered, Tool, Toolset};
-use paddock_symbols::{Kind, Name, Query, Symbol};
+use paddock_engine::{Call, Effect, Load, NextCall, Render, Rendered, Tool, Toolset};
+use paddock_symbols::{Kind, Method, Name, Query, Symbol};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -39,6 +39,8 @@ pub struct Output {
     incomplete: bool,
     notes: Vec<String>,
     next: Option<NextCall>,
+    #[serde(skip)]
+    is_outline: bool,
 }
 
 #[derive(JsonSchema, Serialize)]
@@ -58,6 +60,9 @@ struct Entry {
     end_line: u64,
     /// `tree-sitter` or `pattern`.
     method: &'static str,
+    /// In an outline, where the signature says it all: how far it is indented.
+    #[serde(skip)]
+    depth: Option<usize>,
 }
 
 impl Tool for FindSymbol {
@@ -65,6 +70,7 @@ impl Tool for FindSymbol {
     const DESCRIPTION: &'static str = "Finds where a name is defined in code; references adds its uses. With only a file's path: its outline.";
     const TOOLSET: Toolset = Toolset::Read;
     const EFFECT: Effect = Effect::READS;
+    const LOAD: Load = Load::Heavy;
     type Needs = Files;
     type Input = Input;
     type Output = Output;
@@ -100,6 +106,8 @@ impl Tool for FindSymbol {
             (None, [location]) if !location.is_folder() && !input.references => {
                 let outline = files.symbols.outline(location, kind, input.offset + call.room() / 8, call)?;
                 let all = outline.iter().map(|symbol| (location.shown(), symbol));
+                output.is_outline = true;
+                output.notes.extend(outline.is_empty().then(|| "read_file shows what it holds".to_owned()));
                 output.take(all.skip(input.offset), usize::MAX, call.room())
             }
             (None, _) => {
@@ -120,18 +128,52 @@ impl Output {
         limit: usize,
         room: usize,
     ) -> usize {
-        let mut last_path = "";
-        let priced = all.map(|(path, symbol)| {
+        let (mut last_path, mut open_until) = ("", Vec::new());
+        let rows = all.map(|(path, symbol)| {
             let heading = if std::mem::replace(&mut last_path, path) == path { 0 } else { path.len() + 1 };
-            (path, symbol, heading + symbol.text_bytes() + 48)
+            // A member is indented under what holds it. Where that is not on the page, its row names it.
+            open_until.retain(|end| symbol.end_line <= *end && !symbol.container.is_empty());
+            let is_placed = symbol.container.is_empty() || !open_until.is_empty();
+            let is_brief = self.is_outline && is_placed && symbol.signature.contains(&symbol.name);
+            let entry = Entry { depth: is_brief.then_some(open_until.len()), ..Entry::from(symbol) };
+            open_until.extend((symbol.start_line < symbol.end_line).then_some(symbol.end_line));
+            (path, heading + entry.row(symbol.method == Method::Pattern).len(), entry)
         });
-        let (page, more) = fitting(priced, limit, room, |(.., cost)| *cost);
-        let file = |entries: &[(&str, &Symbol, usize)]| File {
-            path: entries[0].0.to_owned(),
-            symbols: entries.iter().map(|(_, symbol, _)| Entry::from(*symbol)).collect(),
-        };
-        (self.files, self.more) = (page.chunk_by(|left, right| left.0 == right.0).map(file).collect(), more);
-        page.len()
+        let (page, more) = fitting(rows, limit, room, |(_, cost, _)| *cost);
+        let count = page.len();
+        for (path, _, entry) in page {
+            match self.files.last_mut().filter(|file| file.path == path) {
+                Some(file) => file.symbols.push(entry),
+                None => self.files.push(File { path: path.to_owned(), symbols: vec![entry] }),
+            }
+        }
+        self.more = more;
+        count
+    }
+}
+
+impl Entry {
+    fn is_reference(&self) -> bool {
+        self.kind == <&str>::from(Kind::Reference)
+    }
+
+    fn row(&self, names_method: bool) -> String {
+        let Self { name, kind, signature, start_line, end_line, method, .. } = self;
+        let method = if names_method { format!(" ({method})") } else { String::new() };
+        match (self.depth, &self.container) {
+            (Some(depth), _) => {
+                let end = if end_line > start_line { format!("-{end_line}") } else { String::new() };
+                format!("{start_line}{end} {}{signature}{method}\n", "  ".repeat(depth))
+            }
+            (_, Some(container)) if self.is_reference() => {
+                format!("{start_line} in {container}{method}: {signature}\n")
+            }
+            (_, None) if self.is_reference() => format!("{start_line}{method}: {signature}\n"),
+            (_, Some(container)) => {
+                format!("{start_line}-{end_line} {kind} {container}.{name}{method}: {signature}\n")
+            }
+            (_, None) => format!("{start_line}-{end_line} {kind} {name}{method}: {signature}\n"),
+        }
     }
 }
 
@@ -145,6 +187,7 @@ impl From<&Symbol> for Entry {
             start_line: symbol.start_line,
             end_line: symbol.end_line,
             method: symbol.method.into(),
+            depth: None,
         }
     }
 }
@@ -152,13 +195,12 @@ impl From<&Symbol> for Entry {
 impl Render for Output {
     fn render(self) -> Rendered {
         let entries = || self.files.iter().flat_map(|file| &file.symbols);
-        let is_reference = |entry: &Entry| entry.kind == <&str>::from(Kind::Reference);
-        let references = entries().filter(|entry| is_reference(entry)).count();
+        let references = entries().filter(|entry| entry.is_reference()).count();
         let mut summary = counted(entries().count() - references, "definition");
         if references > 0 {
             _ = write!(summary, " and {}", counted(references, "reference"));
         }
-        // Nearly always one method found them all, and then it is named once.
+        // Nearly always one method found them all, and then it is named once. Else the inexact one is marked.
         let first_method = entries().next().map(|entry| entry.method);
         let common_method = first_method.filter(|method| entries().all(|entry| entry.method == *method));
         first_method.inspect(|_| _ = write!(summary, " in {}", counted(self.files.len(), "file")));
@@ -169,21 +211,9 @@ impl Render for Output {
         let mut body = String::new();
         for file in &self.files {
             body.extend([&file.path, "\n"]);
-            for entry in &file.symbols {
-                let Entry { name, kind, signature, start_line, end_line, method, .. } = entry;
-                _ = match (is_reference(entry), &entry.container) {
-                    (true, Some(container)) => write!(body, "{start_line} {kind} in {container}"),
-                    (true, None) => write!(body, "{start_line} {kind}"),
-                    (false, Some(container)) => {
-                        write!(body, "{start_line}-{end_line} {kind} {container}.{name}")
-                    }
-                    (false, None) => write!(body, "{start_line}-{end_line} {kind} {name}"),
-                };
-                if common_method.is_none() {
-                    body.extend([" (", method, ")"]);
-                }
-                body.extend([": ", signature, "\n"]);
-            }
+            let is_exception =
+                |entry: &Entry| common_method.is_none() && entry.method == <&str>::from(Method::Pattern);
+            body.extend(file.symbols.iter().map(|entry| entry.row(is_exception(entry))));
         }
         Rendered::summary(summary).untrusted(body).next(self.next)
     }

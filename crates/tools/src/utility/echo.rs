@@ -1,5 +1,5 @@
 use paddock_core::Result;
-use paddock_engine::{Call, Effect, Render, Rendered, Tool, Toolset};
+use paddock_engine::{Call, Effect, Load, Render, Rendered, Tool, Toolset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,7 @@ impl Tool for Echo {
     const DESCRIPTION: &'static str = "Returns its text. Use it to test the connection.";
     const TOOLSET: Toolset = Toolset::Utility;
     const EFFECT: Effect = Effect::READS;
+    const LOAD: Load = Load::Instant;
     type Needs = ();
     type Input = Text;
     type Output = Text;

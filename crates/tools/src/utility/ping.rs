@@ -1,5 +1,5 @@
 use paddock_core::Result;
-use paddock_engine::{Call, Effect, Render, Rendered, Tool, Toolset};
+use paddock_engine::{Call, Effect, Load, Render, Rendered, Tool, Toolset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,7 @@ impl Tool for Ping {
     const DESCRIPTION: &'static str = "Answers pong. Use it to see whether the server is alive.";
     const TOOLSET: Toolset = Toolset::Utility;
     const EFFECT: Effect = Effect::READS;
+    const LOAD: Load = Load::Instant;
     type Needs = ();
     type Input = Input;
     type Output = Output;
