@@ -1,10 +1,12 @@
 //! A bit matrix that is built a column at a time and read a row at a time.
 //!
-//! On disk it is pages of whole rows, each with a checksum. Pages are read, not mapped, and checked at every
-//! read, so a file that is damaged or truncated under a running server can neither crash nor mislead it.
+//! On disk the rows follow each other, cut into small pages that each end in a checksum. Pages are read, not
+//! mapped, and checked at every read, so a file that is damaged or truncated under a running server can neither
+//! crash nor mislead it.
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use multiversion::multiversion;
@@ -12,6 +14,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 /// Rows are transposed this many at a time, a cache line's worth.
 const TILE: usize = 64;
+/// A page is small so that a query with few blocks left reads little of a row.
+const PAGE_WORDS: usize = 64;
+const PAGE_BYTES: u64 = PAGE_WORDS as u64 * 8;
+const PAYLOAD_WORDS: usize = PAGE_WORDS - 1;
 
 pub struct MatrixBuilder {
     rows: usize,
@@ -53,27 +59,32 @@ impl MatrixBuilder {
         mut on_row: impl FnMut(&[u64]),
     ) -> io::Result<Matrix> {
         let matrix = Matrix { offset: *offset, columns: self.columns as u64 };
-        let (words, rows_per_page, page_words) =
-            (matrix.words(), matrix.rows_per_page(), matrix.page_words());
+        let words = matrix.words();
         self.planes.resize(words * 8 * self.rows, 0);
-        let mut pages = vec![0u64; TILE / rows_per_page * page_words];
-        let row_starts: [usize; TILE] =
-            std::array::from_fn(|row| row / rows_per_page * page_words + row % rows_per_page * words);
+        let (mut unwritten, mut pages) = (Vec::new(), Vec::new());
         for first_row in (0..self.rows).step_by(TILE) {
+            let start = unwritten.len();
+            unwritten.resize(start + TILE * words, 0);
             for (word, planes) in self.planes.chunks_exact(8 * self.rows).enumerate() {
                 let mut tile = [[0; TILE]; 8];
                 for (line, plane) in std::iter::zip(&mut tile, planes.chunks_exact(self.rows)) {
                     line.copy_from_slice(&plane[first_row..first_row + TILE]);
                 }
-                for (row, start) in row_starts.iter().enumerate() {
-                    pages[start + word] = u64::from_le_bytes(std::array::from_fn(|plane| tile[plane][row]));
+                for (row, bits) in (0..TILE).zip(unwritten[start..].chunks_exact_mut(words)) {
+                    bits[word] = u64::from_le_bytes(std::array::from_fn(|plane| tile[plane][row]));
                 }
             }
-            row_starts.iter().for_each(|start| on_row(&pages[*start..][..words]));
-            for page in pages.chunks_exact_mut(page_words) {
-                page[page_words - 1] = checksum(&page[..page_words - 1], *offset);
-                *offset += page_words as u64 * 8;
+            unwritten[start..].chunks_exact(words).for_each(&mut on_row);
+            if first_row + TILE == self.rows {
+                unwritten.resize(unwritten.len().next_multiple_of(PAYLOAD_WORDS), 0);
             }
+            pages.clear();
+            for payload in unwritten.chunks_exact(PAYLOAD_WORDS) {
+                pages.extend_from_slice(payload);
+                pages.push(checksum(payload, *offset));
+                *offset += PAGE_BYTES;
+            }
+            unwritten.drain(..pages.len() / PAGE_WORDS * PAYLOAD_WORDS);
             out.write_all(cast_slice(&pages))?;
         }
         self.planes.clear();
@@ -87,23 +98,28 @@ impl Matrix {
         (self.columns as usize).div_ceil(64)
     }
 
-    /// `None` if the file is damaged.
-    pub fn read_row<'a>(&self, file: &File, row: usize, page: &'a mut Vec<u64>) -> Option<&'a [u64]> {
-        page.resize(self.page_words(), 0);
-        let offset = self.offset + (row / self.rows_per_page() * page.len() * 8) as u64;
-        super::read_exact_at(file, cast_slice_mut(page), offset)?;
-        let (stored, rows) = page.split_last()?;
-        (*stored == checksum(rows, offset))
-            .then(|| &rows[row % self.rows_per_page() * self.words()..][..self.words()])
-    }
-
-    /// A power of two up to [`TILE`], so that pages divide tiles.
-    fn rows_per_page(&self) -> usize {
-        (TILE / self.words().next_power_of_two()).max(1)
-    }
-
-    fn page_words(&self) -> usize {
-        self.rows_per_page() * self.words() + 1
+    /// Those `words` of a row. `None` if the file is damaged.
+    pub fn read<'a>(
+        &self,
+        file: &File,
+        row: usize,
+        words: Range<usize>,
+        buffer: &'a mut Vec<u64>,
+    ) -> Option<&'a [u64]> {
+        let start = row * self.words() + words.start;
+        let (first_page, skipped) = (start / PAYLOAD_WORDS, start % PAYLOAD_WORDS);
+        let pages = (skipped + words.len()).div_ceil(PAYLOAD_WORDS);
+        buffer.resize(buffer.len().max(pages * PAGE_WORDS), 0);
+        let offset = self.offset.checked_add(first_page as u64 * PAGE_BYTES)?;
+        super::read_exact_at(file, cast_slice_mut(&mut buffer[..pages * PAGE_WORDS]), offset)?;
+        for page in 0..pages {
+            let payload = page * PAGE_WORDS..page * PAGE_WORDS + PAYLOAD_WORDS;
+            if buffer[payload.end] != checksum(&buffer[payload.clone()], offset + page as u64 * PAGE_BYTES) {
+                return None;
+            }
+            buffer.copy_within(payload, page * PAYLOAD_WORDS);
+        }
+        Some(&buffer[skipped..][..words.len()])
     }
 }
 

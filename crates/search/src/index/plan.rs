@@ -75,16 +75,19 @@ impl Plan {
             Self::Everything => {}
             Self::Text { fine_rows, coarse_rows } => {
                 let (mut left, mut fruitless) = (count_bits(blocks), 0);
-                for row in fine_rows.iter().copied().sorted_unstable_by_key(|row| stripe.weights[*row]) {
+                for (_, row) in fine_rows.iter().map(|row| (stripe.weights[*row], *row)).sorted_unstable() {
                     // A row costs about a quarter of a block read in vain, so stop when rows stop paying.
                     if left == 0 || fruitless >= 2 + 2 * left.ilog2() {
                         break;
                     }
-                    let now = intersect(blocks, stripe.fine.read_row(&segment.file, row, page)?);
+                    let is_set = |word: &u64| *word != 0;
+                    let span = blocks.iter().position(is_set)?..blocks.iter().rposition(is_set)? + 1;
+                    let bits = stripe.fine.read(&segment.file, row, span.clone(), page)?;
+                    let now = intersect(&mut blocks[span], bits);
                     (left, fruitless) = (now, if now == left { fruitless + 1 } else { 0 });
                 }
                 for row in coarse_rows.iter().take_while(|_| left > 1) {
-                    let groups = stripe.coarse.read_row(&segment.file, *row, page)?;
+                    let groups = stripe.coarse.read(&segment.file, *row, 0..stripe.coarse.words(), page)?;
                     for (group, word) in blocks.iter_mut().enumerate() {
                         *word &= (groups[group / 64] >> (group % 64) & 1).wrapping_neg();
                     }

@@ -17,7 +17,7 @@ use super::matrix::Matrix;
 use crate::catalog::EntryRef;
 
 /// Raise it with any change to the layout, the grams or the way that files are read.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 /// Bounds the memory that a builder needs, whatever the size of a file.
 pub const STRIPE_BLOCKS: usize = 1 << 15;
