@@ -38,7 +38,7 @@ impl CandidateFile<'_> {
     }
 
     pub fn open(&self) -> io::Result<OpenFile> {
-        OpenFile::open(self.view.scope.root_folder(), self.path())
+        self.candidate.open(&self.view.scope)
     }
 
     /// Whether `test` accepts one of the runs of lines in which the pattern may lie. They are not redacted.

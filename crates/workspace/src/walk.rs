@@ -246,11 +246,11 @@ impl Root {
     }
 
     fn visit(&self, top: &Folder, visit: &Visit, walk: &Walk) -> io::Result<Visited> {
-        let folder = top.open_folder(&visit.path)?;
+        let mut folder = top.open_folder(&visit.path)?;
         if let Some(on_folder) = walk.on_folder {
             on_folder(&visit.path, &folder);
         }
-        let children = folder.children()?;
+        let children = folder.list()?;
         let holds = |wanted: &[u8]| children.iter().any(|(name, _)| name == wanted);
         let rules = (!walk.include_ignored)
             .then(|| self.ignoring.enter(self, &visit.rules, &visit.path, visit.verdict, &folder, &holds));

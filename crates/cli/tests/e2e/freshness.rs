@@ -143,6 +143,35 @@ fn a_write_through_another_hard_link_is_seen() {
 
 #[test]
 #[cfg(target_os = "linux")]
+fn a_folder_that_is_mounted_over_is_seen_at_once() {
+    let project = Project::with(&[("data/old.txt", "needle\n"), ("../out/new.txt", "needle\n")]);
+    // The server gets mounts of its own, which a second process then joins.
+    let serve = format!("echo $$ >\"$HOME/pid\"; exec \"$0\" serve '{}'", project.root());
+    let mut server = project.command("unshare");
+    server.args(["--map-root-user", "--mount", "sh", "-c", &serve, env!("CARGO_BIN_EXE_paddock")]);
+    let mut client = Client::start(&mut server);
+    client.wait_for_index();
+    assert_eq!(files_with(&mut client, "needle"), ["data/old.txt"]);
+    let process = fs::read_to_string(project.top().join("home/pid")).unwrap();
+    let mut mount = project.command("nsenter");
+    mount.args([
+        "--user",
+        "--mount",
+        "--preserve-credentials",
+        "--target",
+        process.trim(),
+        "mount",
+        "--bind",
+    ]);
+    assert_eq!(
+        crate::support::run(mount.arg(project.path("../out")).arg(project.path("data"))),
+        (0, String::new())
+    );
+    assert_eq!(files_with(&mut client, "needle"), ["data/new.txt"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
 fn a_change_that_overflows_the_event_queue_is_seen() {
     let limit: usize =
         fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap().trim().parse().unwrap();

@@ -59,3 +59,15 @@ fn a_single_call_keeps_path_order_and_totals_across_its_parts() {
         assert!(call(json!({"pattern": "absent"})).contains("searched 1500 files"));
     }
 }
+
+#[test]
+fn a_hard_link_to_a_denied_file_is_not_searched() {
+    let project = Project::with(&[(".env", "def needle(): pass\n"), ("other.py", "def needle(): pass\n")]);
+    std::fs::hard_link(project.path(".env"), project.path("notes.py")).unwrap();
+    let mut client = project.serve(&[]);
+    assert_eq!(
+        client.ok("search_text", json!({"pattern": "needle", "output": "files"})).body(),
+        ["other.py"]
+    );
+    client.ok("find_symbol", json!({"name": "needle"})).assert_has("other.py").assert_lacks("notes.py");
+}

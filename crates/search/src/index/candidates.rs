@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
+use std::io;
 use std::ops::Range;
 
 use itertools::Itertools;
 use paddock_screen::{Rule, Secret};
-use paddock_workspace::OpenFile;
+use paddock_workspace::{Location, OpenFile};
 
 use super::coverage::{Attached, LiveRecord};
 use super::plan::Plan;
@@ -24,6 +25,15 @@ pub struct Candidate<'a> {
 }
 
 impl Candidate<'_> {
+    /// A hard link to a denied file counts as gone, so that no answer depends on it.
+    pub fn open(&self, scope: &Location) -> io::Result<OpenFile> {
+        let file = OpenFile::open(scope.root_folder(), self.entry.path)?;
+        match scope.root().hides(scope.root_folder(), self.entry.path, &file.stat()) {
+            true => Err(io::ErrorKind::NotFound.into()),
+            false => Ok(file),
+        }
+    }
+
     /// What to read of the opened file, unless it has changed since it was indexed.
     pub fn blocks_of(&self, file: &OpenFile) -> Option<&IndexedBlocks<'_>> {
         self.blocks.as_ref().filter(|_| file.stamp() == *self.entry.stamp)

@@ -44,7 +44,7 @@ pub fn scan_file(
     buffers: &mut Buffers,
     should_stop: &dyn Fn() -> bool,
 ) -> io::Result<FileHits> {
-    let file = OpenFile::open(scope.root_folder(), wanted.entry.path)?;
+    let file = wanted.open(scope)?;
     let mut scan =
         Scan { query, detail: query.detail, lowered: &mut buffers.lowered, hits: FileHits::default() };
     if let Some(blocks) = wanted.blocks_of(&file) {
