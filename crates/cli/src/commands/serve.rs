@@ -65,8 +65,10 @@ pub fn server(configuration: &Configuration, parts: Parts) -> Server {
 }
 
 fn log_start(parts: &Parts, url: Option<&str>) {
-    for failure in parts.files.workspace.roots().iter().filter_map(|root| root.folder().err()) {
-        tracing::warn!("{}", failure.message);
+    for root in parts.files.workspace.roots() {
+        if let Err(failure) = root.folder() {
+            tracing::error!(unavailable_root = root.id(), "{}", failure.message);
+        }
     }
     tracing::info!(version = env!("CARGO_PKG_VERSION"), tools = parts.engine.tools().len(), url, "serving");
 }

@@ -1,7 +1,9 @@
 //! The manual says what the product does.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use crate::support::{Project, run};
 
@@ -41,6 +43,20 @@ fn generated_pages_are_current() {
     }
 }
 
+/// As [`run`], for a server that would not end by itself. The code is 0 if it came to listen.
+fn listen_briefly(command: &mut Command) -> (i32, String) {
+    let mut server = command.args(["--port", "0"]).stderr(Stdio::piped()).spawn().unwrap();
+    let mut printed = String::new();
+    let mut lines = BufReader::new(server.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let listens = lines.any(|line| {
+        printed += &line;
+        line.contains("\"serving\"")
+    });
+    server.kill().unwrap();
+    server.wait().unwrap();
+    (i32::from(!listens), printed)
+}
+
 /// Each `$ paddock …` line of a `console` block runs, in order, in a small project.
 #[test]
 fn the_commands_shown_succeed() {
@@ -57,10 +73,12 @@ fn the_commands_shown_succeed() {
             .map(|rest| rest.split("```").next().unwrap().replace("\\\n", ""));
         for block in blocks {
             for line in block.lines().filter_map(|line| line.strip_prefix("$ paddock ")) {
-                let (code, printed) = run(project
-                    .paddock()
-                    .current_dir(project.root())
-                    .args(shell_words::split(line).unwrap()));
+                let mut command = project.paddock();
+                command.current_dir(project.root()).args(shell_words::split(line).unwrap());
+                let (code, printed) = match line.starts_with("serve") && line.contains("--transport http") {
+                    true => listen_briefly(&mut command),
+                    false => run(&mut command),
+                };
                 assert_eq!(code, 0, "{}: paddock {line}\n{printed}", file.display());
                 count += 1;
             }

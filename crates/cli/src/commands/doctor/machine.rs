@@ -17,6 +17,7 @@ pub fn git() -> Result<String> {
         format!("The git tools need git {}.{} or later on PATH; install it.", OLDEST_GIT.0, OLDEST_GIT.1);
     let version = run("git", &["--version".to_owned()], None, "")
         .map_err(|error| anyhow!("{error} {needed}"))?
+        .0
         .trim()
         .to_owned();
     let numbers: Vec<u32> = version.split([' ', '.']).filter_map(|part| part.parse().ok()).collect();
@@ -33,6 +34,9 @@ pub fn watch_limit(configuration: &Configuration, roots: &[&Root]) -> Result<Str
     let Some(limit) = limit.filter(|_| configuration.settings.watch == Watch::Auto) else {
         return Ok("not watching; each search compares its files' stamps".to_owned());
     };
+    if roots.is_empty() {
+        return Ok(format!("{limit} folders. To check a project against it: paddock doctor PATH"));
+    }
     let mut folders = roots.len();
     for root in roots {
         let entries = root.walk(&*root.folder()?, b"", &Walk::new(&Unattended)).entries;

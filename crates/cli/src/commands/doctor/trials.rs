@@ -60,31 +60,30 @@ pub fn handshake(entry: &Entry) -> Result<String> {
         json!({"jsonrpc": "2.0", "id": 2, "method": "tools/list"}),
         json!({"jsonrpc": "2.0", "id": 3, "method": "tools/list", "params": {"_meta": {
             "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}}}),
-        json!({"jsonrpc": "2.0", "id": 4, "method": "tools/call", "params": {"name": "workspace_roots"}}),
     ];
     let arguments = [&entry.arguments[..], &["--transport=stdio".to_owned()]].concat();
-    let output = run(
-        &entry.command,
-        &arguments,
-        entry.path_variable.as_deref(),
-        &messages.map(|message| format!("{message}\n")).concat(),
-    )?;
-    let replies: Vec<Value> = output.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
-    let mut roots = replies
-        .iter()
-        .filter_map(|reply| reply["result"]["content"][0]["text"].as_str())
-        .flat_map(str::lines);
-    if let Some((_, reason)) = roots.find_map(|line| line.split_once("unavailable: ")) {
-        bail!("{reason}");
+    let input = messages.map(|message| format!("{message}\n")).concat();
+    let (output, log) = run(&entry.command, &arguments, entry.path_variable.as_deref(), &input)?;
+    let parse =
+        |text: &str| text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect::<Vec<Value>>();
+    // A call would show this too, but would leave a line in the audit log that no assistant caused.
+    if let Some(line) = parse(&log).iter().find(|line| line["unavailable_root"].is_string()) {
+        bail!("{}", line["message"].as_str().unwrap_or_default());
     }
+    let replies = parse(&output);
     let tools = replies.iter().find_map(|reply| reply["result"]["tools"].as_array());
     let tools = tools
         .ok_or_else(|| anyhow!("{} starts but lists no tools. Check that it is Paddock.", entry.command))?;
     Ok(format!("the server starts and lists {}", counted(tools.len(), "tool")))
 }
 
-/// The program's output, if it succeeds.
-pub fn run(name: &str, arguments: &[String], path_variable: Option<&str>, input: &str) -> Result<String> {
+/// The program's standard output and standard error, if it succeeds.
+pub fn run(
+    name: &str,
+    arguments: &[String],
+    path_variable: Option<&str>,
+    input: &str,
+) -> Result<(String, String)> {
     let environment = std::env::vars_os().chain(path_variable.map(|path| ("PATH".into(), path.into())));
     let program = Program {
         path: which::which(name).map_err(|_| anyhow!("there is no program {name}."))?,
@@ -101,8 +100,9 @@ pub fn run(name: &str, arguments: &[String], path_variable: Option<&str>, input:
         .read_to_string(&mut output)
         .and_then(|_| running.finish())
         .map_err(|error| anyhow!("{name} does not answer: {error}."))?;
-    ensure!(exit.code == Some(0), "{name} fails: {}", String::from_utf8_lossy(&exit.errors).trim());
-    Ok(output)
+    let errors = String::from_utf8_lossy(&exit.errors).into_owned();
+    ensure!(exit.code == Some(0), "{name} fails: {}", errors.trim());
+    Ok((output, errors))
 }
 
 struct Deadline(Instant);
