@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime};
 
 use paddock_core::Control;
-use paddock_workspace::Stamp;
+use paddock_workspace::{Stamp, Walk};
 use parking_lot::{Condvar, Mutex};
 
-use super::{Catalog, IndexStatus, Snapshot, Upkeep, percent};
+use super::{Catalog, IndexStatus, Snapshot, percent};
 use crate::index::{Coverage, Priority};
 
 /// Leaves the cores to the handshake, and to a search that follows at once.
@@ -18,7 +18,7 @@ const START_DELAY: Duration = Duration::from_millis(15);
 const MOST_START_DELAYS: usize = 200;
 const WHILE_ANOTHER_BUILDS: Duration = Duration::from_millis(200);
 const AFTER_A_FAILURE: Duration = Duration::from_secs(60);
-/// A sweep in a quiet moment catches what raises no event, such as a write through a new link outside the root.
+/// Longer in a tree so large that sweeps would take over a hundredth of the time.
 const BETWEEN_SWEEPS: Duration = Duration::from_secs(30);
 /// Reading this much directly adds some 30 µs to a query, which is not worth a new table and segment.
 const TOLERATED_BYTES: u64 = 128 << 10;
@@ -125,11 +125,11 @@ impl Catalog {
                 break;
             }
         }
-        let (mut tolerated, mut has_waited) = (0, false);
+        let (mut tolerated, mut has_waited, mut next_sweep) = (0, false, Instant::now() + BETWEEN_SWEEPS);
         while !keeper.should_stop() {
             let was_queried = keeper.was_queried.swap(false, Relaxed);
-            if !was_queried {
-                self.sweep_if_due();
+            if !was_queried && Instant::now() > next_sweep {
+                next_sweep = self.look_for_unreported_changes();
             }
             let began = Instant::now();
             let outcome = self.fold(tolerated, Priority::Background, keeper);
@@ -160,13 +160,21 @@ impl Catalog {
         }
     }
 
-    fn sweep_if_due(&self) {
-        if let Some(tracker) = &mut *self.tracker.lock()
-            && self.upkeep == Upkeep::Watch
-            && tracker.swept.is_some_and(|swept| swept.elapsed() > BETWEEN_SWEEPS)
-        {
-            tracker.sweep(b"", &self.keeper);
+    /// Catches what raises no event, such as a write through a new link outside the root. The walk holds no lock,
+    /// so no query waits for it. Returns when the next is due.
+    fn look_for_unreported_changes(&self) -> Instant {
+        let began = Instant::now();
+        let watched =
+            self.tracker.lock().as_ref().filter(|it| it.is_watching()).map(|it| it.snapshot.clone());
+        if let Some((snapshot, top)) = watched.zip(self.root.folder().ok()) {
+            let entries = self.root.walk_lazily(&top, b"", Walk { stamps: true, ..Walk::new(&self.keeper) });
+            let paths: Vec<_> = snapshot.differences(b"", entries).map(|(path, _)| path).collect();
+            drop(snapshot);
+            if let Some(tracker) = self.tracker.lock().as_mut().filter(|_| !self.keeper.should_stop()) {
+                tracker.look_at(paths.iter().map(|path| &**path), &self.keeper);
+            }
         }
+        Instant::now() + BETWEEN_SWEEPS.max(began.elapsed() * 100)
     }
 
     /// Builds a new table and indexes what it lacks, unless queries read at most `tolerated` bytes directly.

@@ -122,7 +122,7 @@ impl Catalog {
         }
         self.keeper.note_query();
         let (tracker, is_served) = self.refreshed(top, prefix, control)?;
-        is_served.then(|| (tracker.snapshot.clone(), tracker.swept.is_none()))
+        is_served.then(|| (tracker.snapshot.clone(), !tracker.is_whole))
     }
 
     pub fn changes_since(&self, mark: Option<ChangeMark>, control: &dyn Control) -> Option<ChangesSince> {
@@ -133,7 +133,7 @@ impl Catalog {
         }
         self.keeper.note_query();
         let (tracker, _) = self.refreshed(&self.root.folder().ok()?, b"", control)?;
-        (tracker.is_watching() && tracker.swept.is_some()).then(|| tracker.feed.since(mark))
+        (tracker.is_watching() && tracker.is_whole).then(|| tracker.feed.since(mark))
     }
 
     /// Of entries that a query has listed for itself. With stamps, it uses the index as it stands on disk.

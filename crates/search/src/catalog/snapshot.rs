@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::{Arc, OnceLock};
 
-use itertools::Itertools;
+use itertools::{EitherOrBoth, Itertools};
 use memchr::memmem::Finder;
 use paddock_workspace::Entry;
 
@@ -94,6 +94,20 @@ impl Snapshot {
             self.table.holding(self.table.beneath(prefix), Finder::new(text).into_owned()),
             prefix,
         )
+    }
+
+    /// What to [`set`](Self::set) so that the folder `prefix` holds `entries`, which are in path order.
+    pub fn differences<'a>(
+        &'a self,
+        prefix: &'a [u8],
+        entries: impl IntoIterator<Item = Entry>,
+    ) -> impl Iterator<Item = (Box<[u8]>, Option<Entry>)> {
+        let pairs = self.beneath(prefix).merge_join_by(entries, |old, new| old.path.cmp(&new.path));
+        pairs.filter_map(|pair| match pair {
+            EitherOrBoth::Both(old, new) if old == (&new).into() => None,
+            EitherOrBoth::Both(_, new) | EitherOrBoth::Right(new) => Some((new.path.clone(), Some(new))),
+            EitherOrBoth::Left(old) => Some((old.path.into(), None)),
+        })
     }
 
     fn with_recent<'a>(

@@ -5,9 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
+use std::time::SystemTime;
 
-use itertools::{EitherOrBoth, Itertools};
 use paddock_core::Control;
 use paddock_workspace::{Entry, Folder, Kind, Repository, Root, Standing, Walk, changes_ignore_rules, path};
 use parking_lot::Mutex;
@@ -25,8 +24,8 @@ pub struct Tracker {
     top: Arc<Folder>,
     pub snapshot: Arc<Snapshot>,
     watcher: Option<Watcher>,
-    /// When the last whole sweep ended. `None` before the first, and once something was missed.
-    pub swept: Option<Instant>,
+    /// False before the first whole sweep, and once something was missed.
+    pub is_whole: bool,
     repositories: BTreeMap<Vec<u8>, Arc<Repository>>,
     /// Files with several links: a write through another one raises no event here.
     linked: BTreeSet<Box<[u8]>>,
@@ -48,7 +47,7 @@ impl Tracker {
             top,
             snapshot: Arc::default(),
             watcher,
-            swept: None,
+            is_whole: false,
             repositories: BTreeMap::new(),
             linked: BTreeSet::new(),
             newly_linked_inodes: HashSet::new(),
@@ -70,14 +69,14 @@ impl Tracker {
     pub fn refresh(&mut self, prefix: &[u8], control: &dyn Control) -> bool {
         let changes = self.watcher.as_ref().map(Watcher::drain);
         match changes {
-            None if self.swept.is_some() && !prefix.is_empty() => {
+            None if self.is_whole && !prefix.is_empty() => {
                 let is_served = !self.root.ignores(&self.top, prefix);
                 if is_served {
                     self.sweep(prefix, control);
                 }
                 return is_served;
             }
-            Some(Some(changes)) if self.swept.is_some() => {
+            Some(Some(changes)) if self.is_whole => {
                 self.apply(changes, control);
                 self.check_repositories(control);
                 self.check_linked_files(prefix, control);
@@ -92,7 +91,7 @@ impl Tracker {
     }
 
     /// Walks the served folder `prefix` again, and records what differs.
-    pub fn sweep(&mut self, prefix: &[u8], control: &dyn Control) {
+    fn sweep(&mut self, prefix: &[u8], control: &dyn Control) {
         let (watched, failure) = (Mutex::new(Vec::new()), Mutex::new(None));
         let watch =
             |path: &[u8], folder: &Folder| match self.watcher.as_ref().map(|watcher| watcher.watch(folder)) {
@@ -114,11 +113,11 @@ impl Tracker {
         }
         self.repositories.retain(|folder, _| !folder.starts_with(prefix));
         self.repositories.extend(listing.repositories);
-        self.replace_beneath(prefix, &listing.entries);
+        self.replace_beneath(prefix, listing.entries);
         if listing.is_cut_short {
-            self.swept = None;
+            self.is_whole = false;
         } else if prefix.is_empty() {
-            self.swept = Some(Instant::now());
+            self.is_whole = true;
             self.newly_linked_inodes.clear();
         }
     }
@@ -136,6 +135,21 @@ impl Tracker {
             folded.set(&path, self.snapshot.get(&path).map(EntryRef::to_entry));
         }
         self.snapshot = Arc::new(folded);
+    }
+
+    /// As if each path had raised an event.
+    pub fn look_at<'a>(&mut self, paths: impl Iterator<Item = &'a [u8]>, control: &dyn Control) {
+        let mut changes = Changes::new();
+        for path in paths.map(path::without_slash) {
+            let parent = path::parent(path);
+            // A folder that is no longer served has no watch, and so would raise none.
+            if parent.is_empty()
+                || self.snapshot.get(parent).is_some_and(|it| it.standing == Standing::Served)
+            {
+                changes.entry(parent.to_vec()).or_default().insert(path::name(path).to_vec());
+            }
+        }
+        self.apply(changes, control);
     }
 
     fn apply(&mut self, changes: Changes, control: &dyn Control) {
@@ -199,31 +213,26 @@ impl Tracker {
         if in_scope.len() > MOST_LINKED_CHECKED {
             return self.sweep(prefix, control);
         }
-        let mut changes = Changes::new();
-        for path in in_scope {
-            if self.top.stat(path).ok().map(|stat| stat.stamp)
-                != self.snapshot.get(path).map(|entry| *entry.stamp)
-            {
-                changes.entry(path::parent(path).to_vec()).or_default().insert(path::name(path).to_vec());
-            }
-        }
-        self.apply(changes, control);
+        let stamp = |path: &[u8]| self.snapshot.get(path).map(|entry| *entry.stamp);
+        let has_changed = |path: &&Box<[u8]>| self.top.stat(path).ok().map(|stat| stat.stamp) != stamp(path);
+        let changed: Vec<_> = in_scope.into_iter().filter(has_changed).cloned().collect();
+        self.look_at(changed.iter().map(|path| &**path), control);
     }
 
     fn forget_beneath(&mut self, prefix: &[u8]) {
-        self.replace_beneath(prefix, &[]);
+        self.replace_beneath(prefix, Vec::new());
         self.repositories.retain(|folder, _| !folder.starts_with(prefix));
         if let Some(watcher) = &mut self.watcher {
             watcher.replace(prefix, Vec::new());
         }
     }
 
-    fn replace_beneath(&mut self, prefix: &[u8], entries: &[Entry]) {
+    fn replace_beneath(&mut self, prefix: &[u8], entries: Vec<Entry>) {
         if prefix.is_empty()
             && self.changed_meanwhile.is_none()
             && self.snapshot.beneath(b"").next().is_none()
         {
-            self.snapshot = Arc::new(Snapshot::of(entries));
+            self.snapshot = Arc::new(Snapshot::of(&entries));
             self.linked = entries
                 .iter()
                 .filter(|entry| entry.stamp.links > 1)
@@ -231,16 +240,7 @@ impl Tracker {
                 .collect();
             return;
         }
-        let pairs = self.snapshot.beneath(prefix).merge_join_by(entries, |old, new| old.path.cmp(&new.path));
-        let differences: Vec<(Box<[u8]>, _)> = pairs
-            .filter_map(|pair| match pair {
-                EitherOrBoth::Both(old, new) if old == new.into() => None,
-                EitherOrBoth::Both(_, new) | EitherOrBoth::Right(new) => {
-                    Some((new.path.clone(), Some(new.clone())))
-                }
-                EitherOrBoth::Left(old) => Some((old.path.into(), None)),
-            })
-            .collect();
+        let differences: Vec<_> = self.snapshot.differences(prefix, entries).collect();
         differences.into_iter().for_each(|(path, entry)| self.set(&path, entry));
     }
 
