@@ -50,7 +50,11 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: cargo test --workspace --locked
+      - if: runner.os != 'Windows'
+        run: cargo test --workspace --locked
+      # The other crates' tests lay out Unix links, modes and pipes.
+      - if: runner.os == 'Windows'
+        run: cargo test --locked -p paddock-screen -p paddock-data -p paddock-compute
       - run: cargo run --locked -- conform
 
   container:
