@@ -3,6 +3,7 @@
 mod pattern;
 mod preview;
 mod scan;
+mod syntax;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 

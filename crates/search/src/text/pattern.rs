@@ -6,13 +6,14 @@ use std::sync::OnceLock;
 use bstr::ByteSlice;
 use memchr::memmem::Finder;
 use multiversion::multiversion;
-use paddock_core::{Code, Failure, Result};
+use paddock_core::{Code, Result};
 use regex_automata::meta::{self, Regex};
 use regex_automata::nfa::thompson::WhichCaptures;
 use regex_automata::util::interpolate;
 use regex_automata::{Input, PatternID};
-use regex_syntax::hir::{self, Class, Hir, HirKind, Look};
+use regex_syntax::hir::{Hir, Look};
 
+use super::syntax::{parse, spans_lines};
 use crate::index::Plan;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -184,27 +185,6 @@ fn lower_into(text: &[u8], lowered: &mut [u8]) -> bool {
     all_bits.is_ascii()
 }
 
-fn parse(source: &str, case_sensitive: bool) -> Result<Hir> {
-    let mut parser = regex_syntax::ParserBuilder::new();
-    let parsed = parser
-        .case_insensitive(!case_sensitive)
-        .multi_line(true)
-        .crlf(true)
-        .utf8(false)
-        .build()
-        .parse(source);
-    within_a_line(&parsed.map_err(|error| {
-        let (reason, column) = match &error {
-            regex_syntax::Error::Parse(error) => (error.kind().to_string(), error.span().start.column),
-            regex_syntax::Error::Translate(error) => (error.kind().to_string(), error.span().start.column),
-            other => (other.to_string(), 1),
-        };
-        Code::BadPattern.because(format!(
-            "the regex is not valid at column {column}: {reason}. Put a backslash before ( [ {{ * + ? to match them as they are, or set regex to false."
-        ))
-    })?)
-}
-
 fn compile(hir: &Hir) -> Result<Regex> {
     compile_with(hir, WhichCaptures::Implicit)
 }
@@ -216,41 +196,5 @@ fn compile_with(hir: &Hir, captures: WhichCaptures) -> Result<Regex> {
         Code::BadPattern.because(
             "the regex is too large once compiled. Use smaller repeat counts, or [a-z] in place of \\w.",
         )
-    })
-}
-
-fn spans_lines() -> Failure {
-    Code::BadPattern.because("a pattern matches within one line and cannot hold a line break. Search for one of its lines, with context.")
-}
-
-/// Takes line ends out of classes and makes every anchor a line's, so that a search over many lines finds
-/// what a search of each would.
-fn within_a_line(hir: &Hir) -> Result<Hir> {
-    let each = |parts: &[Hir]| parts.iter().map(within_a_line).collect::<Result<Vec<_>>>();
-    Ok(match hir.kind() {
-        HirKind::Literal(literal) if literal.0.contains(&b'\n') => return Err(spans_lines()),
-        HirKind::Class(Class::Unicode(class)) => {
-            let mut class = class.clone();
-            class.difference(&hir::ClassUnicode::new(
-                ['\n', '\r'].map(|end| hir::ClassUnicodeRange::new(end, end)),
-            ));
-            Hir::class(Class::Unicode(class))
-        }
-        HirKind::Class(Class::Bytes(class)) => {
-            let mut class = class.clone();
-            class.difference(&hir::ClassBytes::new(
-                [b'\n', b'\r'].map(|end| hir::ClassBytesRange::new(end, end)),
-            ));
-            Hir::class(Class::Bytes(class))
-        }
-        HirKind::Look(Look::Start | Look::StartLF) => Hir::look(Look::StartCRLF),
-        HirKind::Look(Look::End | Look::EndLF) => Hir::look(Look::EndCRLF),
-        HirKind::Repetition(repetition) => Hir::repetition(repetition.with(within_a_line(&repetition.sub)?)),
-        HirKind::Capture(capture) => {
-            Hir::capture(hir::Capture { sub: Box::new(within_a_line(&capture.sub)?), ..capture.clone() })
-        }
-        HirKind::Concat(parts) => Hir::concat(each(parts)?),
-        HirKind::Alternation(parts) => Hir::alternation(each(parts)?),
-        HirKind::Empty | HirKind::Literal(_) | HirKind::Look(_) => hir.clone(),
     })
 }

@@ -1,0 +1,116 @@
+//! Reads a caller's regex, in bounded time, as one that matches within a line.
+
+use paddock_core::{Code, Failure, Result};
+use regex_syntax::ast::{self, Ast, ClassSet, ClassSetItem};
+use regex_syntax::hir::translate::TranslatorBuilder;
+use regex_syntax::hir::{self, Class, Hir, HirKind, Look};
+
+/// Folding the case of a class visits each of its characters, up to a million, and no deadline reaches there.
+const MOST_WIDE_CLASSES: usize = 100;
+
+pub fn parse(source: &str, case_sensitive: bool) -> Result<Hir> {
+    let invalid = |reason: &dyn std::fmt::Display, span: &ast::Span| {
+        Code::BadPattern.because(format!(
+            "the regex is not valid at column {}: {reason}. Put a backslash before ( [ {{ * + ? to match them as they are, or set regex to false.",
+            span.start.column
+        ))
+    };
+    let mut tree =
+        ast::parse::Parser::new().parse(source).map_err(|error| invalid(error.kind(), error.span()))?;
+    if spare_folding(&mut tree) > MOST_WIDE_CLASSES {
+        return Err(Code::BadPattern.because(format!(
+            "the regex has over {MOST_WIDE_CLASSES} wide classes such as \\p{{L}}. Repeat one with {{n}}, or use ranges such as [a-z]."
+        )));
+    }
+    let mut translator = TranslatorBuilder::new();
+    translator.case_insensitive(!case_sensitive).multi_line(true).crlf(true).utf8(false);
+    let translated = translator.build().translate(source, &tree);
+    within_a_line(&translated.map_err(|error| invalid(error.kind(), error.span()))?)
+}
+
+/// Turns folding off for classes such as `[\s\S]` and `[\w.-]`, which it would not change. Returns how many wide
+/// classes are left.
+fn spare_folding(tree: &mut Ast) -> usize {
+    match tree {
+        Ast::ClassBracketed(class) if matches!(&class.kind, ClassSet::Item(item) if is_caseless(item)) => {
+            let span = class.span;
+            let kinds = [ast::FlagsItemKind::Negation, ast::FlagsItemKind::Flag(ast::Flag::CaseInsensitive)];
+            let items = kinds.map(|kind| ast::FlagsItem { span, kind }).into();
+            let kind = ast::GroupKind::NonCapturing(ast::Flags { span, items });
+            *tree = Ast::group(ast::Group {
+                span,
+                kind,
+                ast: Box::new(std::mem::replace(tree, Ast::empty(span))),
+            });
+            0
+        }
+        Ast::ClassBracketed(class) => wide_parts(&class.kind),
+        Ast::ClassUnicode(_) => 1,
+        Ast::Repetition(repetition) => spare_folding(&mut repetition.ast),
+        Ast::Group(group) => spare_folding(&mut group.ast),
+        Ast::Alternation(parts) => parts.asts.iter_mut().map(spare_folding).sum(),
+        Ast::Concat(parts) => parts.asts.iter_mut().map(spare_folding).sum(),
+        _ => 0,
+    }
+}
+
+fn is_caseless(item: &ClassSetItem) -> bool {
+    match item {
+        ClassSetItem::Perl(_) => true,
+        ClassSetItem::Literal(literal) => literal.c.is_ascii() && !literal.c.is_ascii_alphabetic(),
+        ClassSetItem::Union(union) => union.items.iter().all(is_caseless),
+        _ => false,
+    }
+}
+
+fn wide_parts(set: &ClassSet) -> usize {
+    fn of_item(item: &ClassSetItem) -> usize {
+        match item {
+            ClassSetItem::Perl(_) | ClassSetItem::Unicode(_) | ClassSetItem::Ascii(_) => 1,
+            ClassSetItem::Range(range) => usize::from(range.end.c as u32 - range.start.c as u32 > 1000),
+            ClassSetItem::Bracketed(inner) => 1 + wide_parts(&inner.kind),
+            ClassSetItem::Union(union) => union.items.iter().map(of_item).sum(),
+            ClassSetItem::Empty(_) | ClassSetItem::Literal(_) => 0,
+        }
+    }
+    match set {
+        ClassSet::Item(item) => of_item(item),
+        ClassSet::BinaryOp(operation) => 1 + wide_parts(&operation.lhs) + wide_parts(&operation.rhs),
+    }
+}
+
+pub fn spans_lines() -> Failure {
+    Code::BadPattern.because("a pattern matches within one line and cannot hold a line break. Search for one of its lines, with context.")
+}
+
+/// Takes line ends out of classes and makes every anchor a line's, so that a search over many lines finds
+/// what a search of each would.
+fn within_a_line(hir: &Hir) -> Result<Hir> {
+    let each = |parts: &[Hir]| parts.iter().map(within_a_line).collect::<Result<Vec<_>>>();
+    Ok(match hir.kind() {
+        HirKind::Literal(literal) if literal.0.contains(&b'\n') => return Err(spans_lines()),
+        HirKind::Class(Class::Unicode(class)) => {
+            let mut class = class.clone();
+            class.difference(&hir::ClassUnicode::new(
+                ['\n', '\r'].map(|end| hir::ClassUnicodeRange::new(end, end)),
+            ));
+            Hir::class(Class::Unicode(class))
+        }
+        HirKind::Class(Class::Bytes(class)) => {
+            let mut class = class.clone();
+            class.difference(&hir::ClassBytes::new(
+                [b'\n', b'\r'].map(|end| hir::ClassBytesRange::new(end, end)),
+            ));
+            Hir::class(Class::Bytes(class))
+        }
+        HirKind::Look(Look::Start | Look::StartLF) => Hir::look(Look::StartCRLF),
+        HirKind::Look(Look::End | Look::EndLF) => Hir::look(Look::EndCRLF),
+        HirKind::Repetition(repetition) => Hir::repetition(repetition.with(within_a_line(&repetition.sub)?)),
+        HirKind::Capture(capture) => {
+            Hir::capture(hir::Capture { sub: Box::new(within_a_line(&capture.sub)?), ..capture.clone() })
+        }
+        HirKind::Concat(parts) => Hir::concat(each(parts)?),
+        HirKind::Alternation(parts) => Hir::alternation(each(parts)?),
+        HirKind::Empty | HirKind::Literal(_) | HirKind::Look(_) => hir.clone(),
+    })
+}
