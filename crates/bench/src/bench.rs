@@ -38,6 +38,13 @@ impl Bench {
         Home(self.options.work.join("homes").join(format!("{program}-{}", corpus.name)))
     }
 
+    /// An empty home for a suite that makes its own files.
+    pub fn scratch_home(&self, suite: &str) -> Result<Home> {
+        let home = Home(self.options.work.join("homes").join(suite));
+        home.clear()?;
+        Ok(home)
+    }
+
     /// Random numbers that depend only on the seed, whichever suites ran before.
     pub fn random(&self) -> fastrand::Rng {
         fastrand::Rng::with_seed(self.options.seed)
@@ -59,6 +66,10 @@ impl Home {
             .stdin(Stdio::null())
             .stderr(File::create(self.0.join("stderr.log"))?);
         Ok(command)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
     }
 
     pub fn clear(&self) -> Result<()> {

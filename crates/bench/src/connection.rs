@@ -99,9 +99,23 @@ fn receive_line(output: &mut impl BufRead) -> Result<Vec<u8>> {
     Ok(line)
 }
 
+/// Sends SIGKILL to a child that another thread is talking to.
+pub fn kill(process_id: u32) {
+    let _ = Command::new("sh").arg("-c").arg(format!("kill -KILL {process_id}")).status();
+}
+
 /// Resident memory that no file backs, in bytes. `None` once the process has ended.
 pub fn anonymous_memory(process_id: u32) -> Option<u64> {
+    memory(process_id, "RssAnon:")
+}
+
+/// The most resident memory that the process has had, in bytes.
+pub fn peak_memory(process_id: u32) -> Option<u64> {
+    memory(process_id, "VmHWM:")
+}
+
+fn memory(process_id: u32, label: &str) -> Option<u64> {
     let status = fs::read_to_string(format!("/proc/{process_id}/status")).ok()?;
-    let field = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?;
+    let field = status.lines().find_map(|line| line.strip_prefix(label))?;
     Some(field.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
 }

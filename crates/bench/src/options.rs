@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use lexopt::prelude::*;
 
-use crate::suites::{SUITES, Suite};
+use crate::suites::{SUITES, Suite, TRIALS};
 
 const USAGE: &str = "\
 Usage: bench/run [OPTIONS] [SUITE]...
@@ -17,13 +17,15 @@ Usage: bench/run [OPTIONS] [SUITE]...
   --query TEXT       search for this in place of the listed and drawn queries; repeatable
   --tool NAME        in the suite `tools`, only the cases that begin so; repeatable
   --rounds N         timings of each query (9; 5 with --quick). Slow contenders get fewer
+  --minutes N        how long `soak` runs (30)
+  --case TEXT        `limits` tries only the cases whose name holds this
   --case-sensitive   everyone minds case in text searches; by default nobody does
   --paddock-only     leave the peers out, for tuning; answers are still checked
   --peers-only       leave Paddock out
   --per-query        add a row for each query
   --quick            fewer queries and rounds, and by default only the suites marked *
 
-Suites (default: all):";
+Suites (default: all but `limits` and `soak`):";
 
 pub struct Options {
     pub work: PathBuf,
@@ -34,6 +36,8 @@ pub struct Options {
     pub queries: Vec<String>,
     pub tools: Vec<String>,
     pub rounds: usize,
+    pub minutes: u64,
+    pub case: String,
     pub case_sensitive: bool,
     pub with_paddock: bool,
     pub with_peers: bool,
@@ -50,6 +54,7 @@ impl Options {
         let (mut queries, mut tools, mut suites) = (Vec::new(), Vec::new(), Vec::new());
         let mut corpus = "linux".to_owned();
         let mut seed = 1;
+        let (mut minutes, mut case) = (30, String::new());
 
         let mut parser = lexopt::Parser::from_env();
         while let Some(argument) = parser.next()? {
@@ -63,13 +68,15 @@ impl Options {
                 Long("query") => queries.push(parser.value()?.string()?),
                 Long("tool") => tools.push(parser.value()?.string()?),
                 Long("rounds") => rounds = Some(parser.value()?.parse()?),
+                Long("minutes") => minutes = parser.value()?.parse()?,
+                Long("case") => case = parser.value()?.string()?,
                 Long("case-sensitive") => case_sensitive = true,
                 Long("paddock-only") => with_peers = false,
                 Long("peers-only") => with_paddock = false,
                 Long("per-query") => per_query = true,
                 Long("quick") => quick = true,
                 Value(name) => {
-                    let suite = SUITES.iter().find(|suite| name == suite.name);
+                    let suite = SUITES.iter().chain(TRIALS).find(|suite| name == suite.name);
                     suites.push(suite.with_context(|| format!("no suite named {name:?}; see --help"))?);
                 }
                 _ => return Err(argument.unexpected().into()),
@@ -89,6 +96,8 @@ impl Options {
             queries,
             tools,
             rounds: rounds.unwrap_or(if quick { 5 } else { 9 }),
+            minutes,
+            case,
             case_sensitive,
             with_paddock,
             with_peers,
@@ -100,7 +109,7 @@ impl Options {
 
 pub fn help() -> String {
     let mut text = USAGE.to_owned();
-    for suite in SUITES {
+    for suite in SUITES.iter().chain(TRIALS) {
         let mark = if suite.quick { '*' } else { ' ' };
         let _ = write!(text, "\n  {:<8} {mark} {}", suite.name, suite.about);
     }

@@ -74,6 +74,6 @@ pub fn entrants<T: Copy>(bench: &Bench, paddock: T, peers: &[T]) -> Vec<T> {
 }
 
 /// The whole numbers among the words of a line.
-fn numbers_in(line: &str) -> impl Iterator<Item = u64> {
+pub fn numbers_in(line: &str) -> impl Iterator<Item = u64> {
     line.split(' ').filter_map(|word| word.parse().ok())
 }

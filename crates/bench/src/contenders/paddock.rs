@@ -180,7 +180,7 @@ fn parse_hits(text: &str) -> Vec<Hit> {
     hits
 }
 
-fn fenced_lines(text: &str) -> impl Iterator<Item = &str> {
+pub fn fenced_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines()
         .skip_while(|line| !line.starts_with("<untrusted "))
         .skip(1)

@@ -9,9 +9,11 @@ mod fetch;
 mod git;
 mod http;
 mod index;
+mod limits;
 mod names;
 mod read;
 mod regex;
+mod soak;
 mod start;
 mod symbols;
 mod text;
@@ -29,6 +31,12 @@ pub struct Suite {
     pub quick: bool,
     pub run: fn(&Bench, &mut Report) -> Result<()>,
 }
+
+/// These make their own files, have no peers, and run only when named.
+pub const TRIALS: &[Suite] = &[
+    Suite { name: "limits", about: "each limit, just under and far over", quick: false, run: limits::run },
+    Suite { name: "soak", about: "mixed calls under churn and kills", quick: false, run: soak::run },
+];
 
 /// `index` comes first because the others reuse what it builds, and `edit` last because it disturbs the corpus.
 pub const SUITES: &[Suite] = &[

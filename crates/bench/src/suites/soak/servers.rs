@@ -1,0 +1,243 @@
+//! Four servers that share a root, a cache and a state folder, and the questions whose answers the models know.
+
+use std::fs::{self, OpenOptions};
+use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::Tally;
+use crate::bench::{Bench, Home};
+use crate::connection::kill;
+use crate::contenders::numbers_in;
+use crate::contenders::paddock::fenced_lines;
+use crate::mcp::Client;
+use crate::suites::http::served::{Caller, Served};
+
+/// The first two are never killed.
+pub const NAMES: [&str; 4] = ["lasting stdio", "lasting HTTP", "killed stdio", "killed HTTP"];
+pub const LASTING: usize = 2;
+const LOG: &str = "servers.log";
+/// The unit of the times in `/proc`.
+const TICKS_A_SECOND: f64 = 100.0;
+
+pub struct Servers<'a> {
+    launcher: Launcher<'a>,
+    all: Vec<Mutex<Server<'a>>>,
+    /// Readable while a server is in use.
+    process_ids: Vec<AtomicU32>,
+}
+
+struct Launcher<'a> {
+    bench: &'a Bench,
+    home: &'a Home,
+    root: String,
+    token: &'a str,
+    tally: &'a Tally,
+}
+
+pub struct Server<'a> {
+    number: usize,
+    link: Link<'a>,
+    tally: &'a Tally,
+}
+
+enum Link<'a> {
+    Stdio(Client),
+    Http(Served, Caller<'a>),
+}
+
+impl<'a> Launcher<'a> {
+    fn launch(&self, number: usize) -> Result<Server<'a>> {
+        let options = ["--profile", "developer", "--log-level", "warn", "--root", &self.root];
+        let link = if NAMES[number].ends_with("stdio") {
+            let log = OpenOptions::new().create(true).append(true).open(self.home.path().join(LOG))?;
+            let mut command = self.home.command(&self.bench.options.paddock)?;
+            Link::Stdio(Client::connect(command.arg("serve").args(options).stderr(log))?)
+        } else {
+            // It needs the default log level to name its port.
+            let served = Served::paddock(self.bench, self.home, &[&options[..2], &options[4..]].concat())?;
+            let caller = served.connect(self.token)?;
+            Link::Http(served, caller)
+        };
+        Ok(Server { number, link, tally: self.tally })
+    }
+}
+
+impl<'a> Servers<'a> {
+    pub fn start(
+        bench: &'a Bench,
+        home: &'a Home,
+        root: &Path,
+        token: &'a str,
+        tally: &'a Tally,
+    ) -> Result<Self> {
+        let launcher = Launcher { bench, home, root: root.display().to_string(), token, tally };
+        let all = (0..NAMES.len()).map(|number| launcher.launch(number)).collect::<Result<Vec<_>>>()?;
+        let process_ids = all.iter().map(|server| server.process_id().into()).collect();
+        Ok(Self { launcher, all: all.into_iter().map(Mutex::new).collect(), process_ids })
+    }
+
+    /// Nobody else calls it while it is held.
+    pub fn any(&self, random: &mut Rng) -> MutexGuard<'_, Server<'a>> {
+        self.hold(random.usize(..NAMES.len()))
+    }
+
+    pub fn hold(&self, number: usize) -> MutexGuard<'_, Server<'a>> {
+        self.all[number].lock().expect("no actor panics")
+    }
+
+    pub fn process_id(&self, number: usize) -> u32 {
+        self.process_ids[number].load(Relaxed)
+    }
+
+    /// Makes a call, kills its server after `delay`, runs `meanwhile`, and starts another server. Gives the reply if
+    /// it came before the kill.
+    pub fn call_and_kill(
+        &self,
+        random: &mut Rng,
+        delay: Duration,
+        tool: &str,
+        arguments: &Value,
+        meanwhile: impl FnOnce(),
+    ) -> Result<Option<String>> {
+        let number = random.usize(LASTING..NAMES.len());
+        let mut server = self.hold(number);
+        let process_id = server.process_id();
+        let reply = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(delay);
+                kill(process_id);
+            });
+            server.call(tool, arguments)
+        });
+        meanwhile();
+        // An HTTP server names its port only when it is ready, and a stdio one answers only then: both have recovered.
+        *server = self.launcher.launch(number)?;
+        self.process_ids[number].store(server.process_id(), Relaxed);
+        Ok(reply.ok())
+    }
+
+    /// In seconds: of this process, of the live servers, and of the children that any of them has waited for.
+    pub fn processor_time(&self) -> f64 {
+        let processes = self.process_ids.iter().map(|id| id.load(Relaxed)).chain([std::process::id()]);
+        let ticks = processes.map(|id| {
+            let stat = fs::read_to_string(format!("/proc/{id}/stat")).unwrap_or_default();
+            let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+            fields.skip(11).take(4).filter_map(|field| field.parse::<f64>().ok()).sum::<f64>()
+        });
+        ticks.sum::<f64>() / TICKS_A_SECOND
+    }
+
+    /// The stdio servers log only warnings and errors, and nothing here should cause one.
+    pub fn check_logs(&self) -> Result<()> {
+        let log = fs::read_to_string(self.launcher.home.path().join(LOG))?;
+        let first = log.lines().next().unwrap_or_default();
+        ensure!(log.is_empty(), "{LOG} has {} lines, the first of them: {first}", log.lines().count());
+        Ok(())
+    }
+}
+
+impl Server<'_> {
+    pub fn call(&mut self, tool: &str, arguments: &Value) -> Result<String> {
+        self.tally.add("Calls");
+        self.tally.add(&format!("Calls of `{tool}`"));
+        let reply = match &mut self.link {
+            Link::Stdio(client) => client.call(tool, arguments).map(|reply| reply.value),
+            Link::Http(_, caller) => caller.call(tool, arguments),
+        };
+        reply.context(NAMES[self.number])
+    }
+
+    /// `None` for a file that must be missing.
+    pub fn expect_text(&mut self, path: &str, expected: Option<&str>) -> Result<()> {
+        let text = match self.call("read_file", &json!({"path": path})) {
+            Err(error) if format!("{error:#}").contains("not_found:") => None,
+            reply => {
+                let reply = reply?;
+                let lines =
+                    fenced_lines(&reply).map(|line| line.split_once('\t').map_or("", |(_, text)| text));
+                Some(lines.flat_map(|line| [line, "\n"]).collect::<String>())
+            }
+        };
+        ensure!(
+            text.as_deref() == expected,
+            "{}: {path} reads {text:?}, not {expected:?}",
+            NAMES[self.number]
+        );
+        Ok(())
+    }
+
+    pub fn expect_totals(&mut self, pattern: &str, expected: Totals) -> Result<()> {
+        let arguments = json!({"pattern": pattern, "output": "count"});
+        self.expect("search_text", &arguments, expected, |reply| {
+            let mut numbers = numbers_in(reply).map(|number| number as usize);
+            Totals {
+                lines: numbers.next().unwrap_or(usize::MAX),
+                files: numbers.next().unwrap_or(usize::MAX),
+            }
+        })
+    }
+
+    /// The files whose path holds `pattern`, in order.
+    pub fn expect_names(&mut self, pattern: &str, expected: Vec<String>) -> Result<()> {
+        let arguments = json!({"pattern": pattern, "kind": "file", "limit": 200});
+        self.expect("search_files", &arguments, expected, |reply| sorted(fenced_lines(reply)))
+    }
+
+    pub fn expect_definition(&mut self, name: &str, path: Option<&str>) -> Result<()> {
+        self.expect("find_symbol", &json!({"name": name}), sorted(path), |reply| {
+            sorted(fenced_lines(reply).filter(|line| line.ends_with(".py")))
+        })
+    }
+
+    pub fn expect<T: PartialEq + std::fmt::Debug>(
+        &mut self,
+        tool: &str,
+        arguments: &Value,
+        expected: T,
+        read: impl FnOnce(&str) -> T,
+    ) -> Result<()> {
+        let reply = self.call(tool, arguments)?;
+        let (name, found) = (NAMES[self.number], read(&reply));
+        let summary = reply.lines().next().unwrap_or_default();
+        ensure!(
+            found == expected,
+            "{name}: {tool} {arguments} gives {found:?}, not {expected:?} ({summary})"
+        );
+        Ok(())
+    }
+
+    fn process_id(&self) -> u32 {
+        match &self.link {
+            Link::Stdio(client) => client.connection.process_id(),
+            Link::Http(served, _) => served.process_id(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Totals {
+    pub lines: usize,
+    pub files: usize,
+}
+
+impl Totals {
+    /// By a plain scan.
+    pub fn of<'a>(texts: impl IntoIterator<Item = &'a String>, pattern: &str) -> Self {
+        let holding = texts.into_iter().filter(|text| text.contains(pattern));
+        let counts: Vec<_> =
+            holding.map(|text| text.lines().filter(|line| line.contains(pattern)).count()).collect();
+        Self { lines: counts.iter().sum(), files: counts.len() }
+    }
+}
+
+pub fn sorted(lines: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
+    let mut lines: Vec<_> = lines.into_iter().map(|line| line.to_string()).collect();
+    lines.sort_unstable();
+    lines
+}
