@@ -47,16 +47,10 @@ impl Connection {
     /// Waits, for a few seconds at most, until the child uses no processor time: one that has said "ready" may
     /// still be setting up its watcher.
     pub fn wait_until_idle(&self) -> Result<()> {
-        let processor_time = || -> Result<Vec<String>> {
-            let stat = fs::read_to_string(format!("/proc/{}/stat", self.process_id()))?;
-            // User and system time are the 12th and 13th fields after the command's name.
-            let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
-            Ok(fields.skip(11).take(2).map(str::to_owned).collect())
-        };
         for _ in 0..50 {
-            let before = processor_time()?;
+            let before = processor_time(self.process_id())?;
             std::thread::sleep(Duration::from_millis(100));
-            if processor_time()? == before {
+            if processor_time(self.process_id())? == before {
                 break;
             }
         }
@@ -97,6 +91,14 @@ fn receive_line(output: &mut impl BufRead) -> Result<Vec<u8>> {
     output.read_until(b'\n', &mut line)?;
     ensure!(line.ends_with(b"\n"), "the server ended; see its stderr.log under homes/ in the work folder");
     Ok(line)
+}
+
+/// User and system time so far, in seconds, with that of the children that the process has waited for.
+pub fn processor_time(process_id: u32) -> Result<f64> {
+    let stat = fs::read_to_string(format!("/proc/{process_id}/stat"))?;
+    // These are the 12th to 15th fields after the command's name, in hundredths of a second.
+    let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+    Ok(fields.skip(11).take(4).map(str::parse::<f64>).sum::<Result<f64, _>>()? / 100.0)
 }
 
 /// Sends SIGKILL to a child that another thread is talking to.

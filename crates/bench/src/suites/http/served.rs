@@ -1,6 +1,5 @@
 //! A server on a port of its own, and a client that keeps one connection to it.
 
-use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
 use std::process::{Child, Command, Stdio};
@@ -10,10 +9,9 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::bench::{Bench, Home, output_of};
+use crate::connection::processor_time;
 
 const PATIENCE: Duration = Duration::from_secs(60);
-/// The unit of the times in `/proc`.
-const TICKS_A_SECOND: f64 = 100.0;
 
 pub struct Served {
     child: Child,
@@ -43,9 +41,7 @@ impl Served {
 
     /// User and system time so far, in seconds.
     pub fn processor_time(&self) -> Result<f64> {
-        let stat = fs::read_to_string(format!("/proc/{}/stat", self.child.id()))?;
-        let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
-        Ok(fields.skip(11).take(2).map(str::parse::<f64>).sum::<Result<f64, _>>()? / TICKS_A_SECOND)
+        processor_time(self.child.id())
     }
 
     pub fn connect<'a>(&self, token: &'a str) -> Result<Caller<'a>> {

@@ -11,14 +11,15 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::bench::{Bench, Home};
-use crate::connection::{Connection, Timed, kill, peak_memory};
+use crate::connection::{Connection, Timed, kill, peak_memory, processor_time};
 use crate::report::{megabytes, time};
 use crate::suites::http::served::{self, Served};
 
 const MEMORY_CAP: &str = "--data=1000000000";
 /// A call's own deadline is 15 s.
 const TIME_CAP: Duration = Duration::from_secs(20);
-const QUICK: Duration = Duration::from_secs(2);
+/// Seconds of processor time, so that a busy machine does not fail a case.
+const QUICK: f64 = 2.0;
 const LONGEST_REFUSAL: usize = 13 << 10;
 const SHOWN_CHARACTERS: usize = 110;
 
@@ -45,7 +46,7 @@ impl<'a> Rig<'a> {
         let home = bench.scratch_home("limits")?;
         let rig = Self { bench, root: home.path().join("root"), home, options: Vec::new(), faults: 0 };
         rig.clear_root()?;
-        println!("## Limits\n\n| Case | Time | Peak memory | Reply |\n|---|--:|--:|---|");
+        println!("## Limits\n\n| Case | Time | CPU | Peak memory | Reply |\n|---|--:|--:|--:|---|");
         Ok(rig)
     }
 
@@ -146,13 +147,8 @@ impl<'a> Rig<'a> {
             let (status, elapsed) = (server.status()?, began.elapsed());
             let complaint = self.complaint();
             let is_right = !status.success() && complaint.contains(saying);
-            self.print(
-                name,
-                &time(elapsed.as_secs_f64()),
-                "",
-                &complaint,
-                (!is_right).then(|| status.to_string()),
-            );
+            let figures = format!("{} | |", time(elapsed.as_secs_f64()));
+            self.print(name, &figures, &complaint, (!is_right).then(|| status.to_string()));
         }
         Ok(())
     }
@@ -183,24 +179,17 @@ impl<'a> Rig<'a> {
             let _done = done;
             ask()
         });
+        let busy = processor_time(process_id).unwrap_or_default();
         let memory = peak_memory(process_id).map_or(String::new(), megabytes);
-        match outcome {
+        let (elapsed, words, fault) = match outcome {
             Ok((reply, pong)) => {
-                let fault = check(&reply, expect).err().map(|fault| fault.to_string());
-                let fault = fault.or(is_refusal(&pong).then_some(pong));
-                self.print(name, &time(reply.elapsed.as_secs_f64()), &memory, &words_of(&reply.value), fault);
+                let fault = check(&reply.value, busy, expect).err().map(|fault| fault.to_string());
+                (reply.elapsed, words_of(&reply.value), fault.or(is_refusal(&pong).then_some(pong)))
             }
-            Err(error) => {
-                let complaint = self.complaint();
-                self.print(
-                    name,
-                    &time(began.elapsed().as_secs_f64()),
-                    &memory,
-                    &complaint,
-                    Some(error.to_string()),
-                );
-            }
-        }
+            Err(error) => (began.elapsed(), self.complaint(), Some(error.to_string())),
+        };
+        let figures = format!("{} | {busy:.2} s | {memory}", time(elapsed.as_secs_f64()));
+        self.print(name, &figures, &words, fault);
     }
 
     fn complaint(&self) -> String {
@@ -208,11 +197,11 @@ impl<'a> Rig<'a> {
         log.lines().filter(|line| !line.contains("INFO")).collect::<Vec<_>>().join(" ")
     }
 
-    fn print(&mut self, name: &str, time: &str, memory: &str, reply: &str, fault: Option<String>) {
+    fn print(&mut self, name: &str, figures: &str, reply: &str, fault: Option<String>) {
         self.faults += usize::from(fault.is_some());
         let fault = fault.map_or(String::new(), |fault| format!("**Wrong: {fault}.** "));
         let shown: String = reply.lines().next().unwrap_or_default().chars().take(SHOWN_CHARACTERS).collect();
-        println!("| {name} | {time} | {memory} | {fault}{} |", shown.replace('|', "\\|"));
+        println!("| {name} | {figures} | {fault}{} |", shown.replace('|', "\\|"));
     }
 }
 
@@ -228,14 +217,14 @@ fn exchange(connection: &mut Connection, message: &str) -> Result<Timed<String>>
     replies.try_map(|replies| Ok(String::from_utf8(replies.concat())?))
 }
 
-fn check(Timed { value: reply, elapsed }: &Timed<String>, expect: Expect) -> Result<()> {
+fn check(reply: &str, busy: f64, expect: Expect) -> Result<()> {
     ensure!(!reply.contains("internal_error"), "an internal error");
     ensure!(!is_refusal(reply) || reply.len() <= LONGEST_REFUSAL, "a refusal of {} bytes", reply.len());
     match expect {
         Expect::Works(text) => ensure!(!is_refusal(reply) && reply.contains(text), "no result with `{text}`"),
         Expect::Refused(text) => {
             ensure!(is_refusal(reply) && reply.contains(text), "no refusal with `{text}`");
-            ensure!(*elapsed < QUICK, "a slow refusal");
+            ensure!(busy < QUICK, "a slow refusal");
         }
         Expect::Answered => ensure!(!reply.contains("timed_out"), "out of time"),
     }

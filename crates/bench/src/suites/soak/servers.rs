@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::Tally;
 use crate::bench::{Bench, Home};
-use crate::connection::kill;
+use crate::connection::{kill, processor_time};
 use crate::contenders::numbers_in;
 use crate::contenders::paddock::fenced_lines;
 use crate::mcp::Client;
@@ -22,8 +22,6 @@ use crate::suites::http::served::{Caller, Served};
 pub const NAMES: [&str; 4] = ["lasting stdio", "lasting HTTP", "killed stdio", "killed HTTP"];
 pub const LASTING: usize = 2;
 const LOG: &str = "servers.log";
-/// The unit of the times in `/proc`.
-const TICKS_A_SECOND: f64 = 100.0;
 
 pub struct Servers<'a> {
     launcher: Launcher<'a>,
@@ -125,12 +123,7 @@ impl<'a> Servers<'a> {
     /// In seconds: of this process, of the live servers, and of the children that any of them has waited for.
     pub fn processor_time(&self) -> f64 {
         let processes = self.process_ids.iter().map(|id| id.load(Relaxed)).chain([std::process::id()]);
-        let ticks = processes.map(|id| {
-            let stat = fs::read_to_string(format!("/proc/{id}/stat")).unwrap_or_default();
-            let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
-            fields.skip(11).take(4).filter_map(|field| field.parse::<f64>().ok()).sum::<f64>()
-        });
-        ticks.sum::<f64>() / TICKS_A_SECOND
+        processes.filter_map(|id| processor_time(id).ok()).sum()
     }
 
     /// The stdio servers log only warnings and errors, and nothing here should cause one.
