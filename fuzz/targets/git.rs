@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock};
 use bstr::ByteSlice;
 use paddock_core::Unattended;
 use paddock_fuzz::{spell, write};
-use paddock_git::{Comparison, DiffOptions, Git};
+use paddock_git::{Comparison, DiffOptions, Git, LogFilter};
 use paddock_screen::{Syntax, find_secrets};
 use paddock_search::{Search, Upkeep};
 use paddock_workspace::path;
@@ -142,7 +142,7 @@ libfuzzer_sys::fuzz_target!(|input: (u8, &[u8], Vec<File>)| {
             }
         }
         2 => {
-            let log = place.log(None, 0, 10).unwrap();
+            let log = place.log(None, LogFilter::default(), 0, 10).unwrap();
             let [commit] = &log[..] else { panic!("{} commits for {message:?}", log.len()) };
             assert!(
                 commit.author == "A" && commit.email == "a@b" && commit.parents.is_empty(),
