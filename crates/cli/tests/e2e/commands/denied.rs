@@ -225,6 +225,23 @@ fn protected_files_and_gits_hooks_and_config_cannot_be_written() {
 }
 
 #[test]
+fn a_root_that_is_part_of_a_repository_keeps_its_hooks_and_its_fixtures() {
+    let rig = Rig::new();
+    rig.project.write(".husky/pre-commit", "");
+    rig.project.write("test.key", fake_private_key(4));
+    for arguments in [
+        &["init", "-q", ".."][..],
+        &["add", "."],
+        &["commit", "-qm", "start"],
+        &["config", "core.hooksPath", "ws/.husky"],
+    ] {
+        rig.project.git(arguments);
+    }
+    succeeds(&mut rig.serve(&[]), "test -s test.key");
+    rig.assert_stopped(&[], &["echo > .husky/pre-commit"]);
+}
+
+#[test]
 fn a_protected_file_that_a_command_creates_is_reported() {
     let rig = Rig::new();
     rig.project.write(".mcp.json", "{}");

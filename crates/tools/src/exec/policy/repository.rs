@@ -3,14 +3,12 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use paddock_core::Control;
-use paddock_exec::{Program, Running};
-use paddock_git::INHERITED_VARIABLES;
-use paddock_workspace::{Root, Workspace};
+use paddock_git::{INHERITED_VARIABLES, Launcher, Object, Objects, Process, find_program};
+use paddock_workspace::{Root, Workspace, host};
 
 use super::disk::{self, Sources, as_path};
 use super::fixtures::LARGEST_FIXTURE;
@@ -26,7 +24,7 @@ const HEAD_AGAINST_INDEX: [&str; 7] =
 /// Runs only commands that read the configuration, the index and objects; none of them runs a filter or a hook.
 pub struct Git {
     program: Option<PathBuf>,
-    environment: Vec<(OsString, OsString)>,
+    inherited: Vec<(OsString, OsString)>,
     home: PathBuf,
     /// The user's own files, which git reads without being told to.
     usual_files: Vec<PathBuf>,
@@ -115,23 +113,16 @@ impl Layout {
 
 impl Git {
     pub fn new(settings: &CommandSettings, workspace: &Workspace) -> Self {
-        // Never a git inside a root, where a command could have put it.
-        let is_served =
-            |path: &PathBuf| workspace.roots().iter().any(|root| path.starts_with(root.host_path()));
-        let program = (std::env::split_paths(&settings.search_path()).map(|folder| folder.join("git")))
-            .filter(|program| program.is_absolute() && program.is_file())
-            .filter_map(|program| disk::route(&program))
-            .find(|route| !is_served(&route.real) && !route.links.iter().any(|(link, _)| is_served(link)));
         let inherited =
             INHERITED_VARIABLES.iter().filter_map(|name| Some((name.into(), (settings.variable)(name)?)));
-        let no_fetch = [("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", "")];
+        let inherited: Vec<_> = inherited.collect();
         let folder = settings.named_path("XDG_CONFIG_HOME").unwrap_or_else(|| settings.home.join(".config"));
         let mut usual_files =
             ["attributes", "config", "ignore"].map(|name| folder.join("git").join(name)).to_vec();
         usual_files.push(settings.home.join(".gitconfig"));
         Self {
-            program: program.map(|route| route.real),
-            environment: inherited.chain(no_fetch.map(|(name, value)| (name.into(), value.into()))).collect(),
+            program: find_program(workspace, &inherited).ok(),
+            inherited,
             home: settings.home.clone(),
             usual_files,
         }
@@ -143,6 +134,8 @@ impl Git {
         layout: Option<&Layout>,
         control: &dyn Control,
     ) -> Configuration {
+        // Git gives paths from the top of the working tree, which may lie above the root.
+        let work_tree = top_of(work_tree);
         let mut found = Configuration { global_files: self.usual_files.clone(), ..Configuration::default() };
         self.usual_files.iter().for_each(|file| found.sources.add(file.clone()));
         let own = layout
@@ -221,9 +214,10 @@ impl Git {
                 if differences.is_some() && could_be_fixture(&path) {
                     if objects.is_none() {
                         objects =
-                            Some(BufReader::new(self.start(work_tree, &["cat-file", "--batch"], control)?));
+                            Some(Objects::of(self.start(work_tree, &["cat-file", "--batch"], control)?));
                     }
-                    content = read_object(objects.as_mut()?, id?).ok()?;
+                    let found = objects.as_mut()?.find(id?.to_str().ok()?, LARGEST_FIXTURE as u64).ok()?;
+                    content = found.filter(Object::is_whole).map(|object| object.content);
                 }
                 denied.insert(path, content);
             }
@@ -232,35 +226,21 @@ impl Git {
         Tracked { sources, denied: ask() }
     }
 
-    fn start<'a>(&self, folder: &Path, arguments: &[&str], control: &'a dyn Control) -> Option<Running<'a>> {
-        let arguments =
-            ["--no-pager", "--no-optional-locks", "-c", "core.fsmonitor="].iter().chain(arguments);
-        let program = Program {
-            path: self.program.clone()?,
-            arguments: arguments.map(OsString::from).collect(),
-            folder: folder.to_owned(),
-            environment: self.environment.clone(),
-        };
-        program.start(control).ok()
+    fn start<'a>(&self, folder: &Path, arguments: &[&str], control: &'a dyn Control) -> Option<Process<'a>> {
+        let launcher = Launcher::new(self.program.clone()?, top_of(folder), &self.inherited);
+        // Passed as paths, since the folder's name need not be text.
+        let folder = host::bytes(folder);
+        let words: Vec<_> =
+            [&*folder].into_iter().chain(arguments.iter().map(|word| word.as_bytes())).collect();
+        launcher.start(&["-C"], &words, control).ok()
     }
 
     fn output(&self, folder: &Path, arguments: &[&str], control: &dyn Control) -> Option<Vec<u8>> {
-        let (mut running, mut output) = (self.start(folder, arguments, control)?, Vec::new());
-        running.read_to_end(&mut output).ok()?;
-        (running.finish().ok()?.code == Some(0)).then_some(output)
+        self.start(folder, arguments, control)?.output().ok()
     }
 }
 
-/// `None` if it is missing or too large.
-fn read_object(objects: &mut BufReader<Running>, id: &[u8]) -> io::Result<Option<Vec<u8>>> {
-    objects.get_mut().send(&[id, b"\n"].concat());
-    let mut header = String::new();
-    objects.read_line(&mut header)?;
-    let Some(size) = header.split(' ').nth(2).and_then(|size| size.trim().parse::<usize>().ok()) else {
-        return Ok(None);
-    };
-    let mut content = vec![0; if size <= LARGEST_FIXTURE { size } else { 0 }];
-    objects.read_exact(&mut content)?;
-    io::copy(&mut objects.take((size + 1 - content.len()) as u64), &mut io::sink())?;
-    Ok((content.len() == size).then_some(content))
+/// The folder itself, if it is in no repository.
+fn top_of(folder: &Path) -> &Path {
+    folder.ancestors().find(|top| Layout::of(top).is_some()).unwrap_or(folder)
 }
