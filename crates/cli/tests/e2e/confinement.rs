@@ -152,6 +152,7 @@ fn denied_names_are_refused_in_any_case_and_through_links() {
     project.link("notes.txt", ".env");
     project.link("keys", ".ssh");
     project.link("link.pem", "history.md");
+    project.link(".ssh/door", "../../out");
     let mut client = project.serve(&["--deny", "*.SQLITE,private/"]);
     for path in denied.iter().chain(&[
         "notes.txt",
@@ -159,6 +160,7 @@ fn denied_names_are_refused_in_any_case_and_through_links() {
         "keys/absent",
         "link.pem",
         ".ssh/absent",
+        ".ssh/door",
         "absent/.env",
     ]) {
         client.fails("access_denied", "read_file", json!({"path": path}));
@@ -191,6 +193,34 @@ fn a_denied_file_is_denied_under_its_other_names() {
     std::fs::rename(project.path("moved/.aws"), project.path("moved/open")).unwrap();
     assert!(is_served("notes"));
     project.serve(&["--reveal", "later"]).ok("read_file", json!({"path": "later"}));
+    client.ok("search_text", json!({"pattern": "b", "output": "count"})).assert_has("0 matching");
+}
+
+#[test]
+fn a_link_that_the_journal_keeps_denies_nothing() {
+    let project = Project::with(&[("../home/store/a", "a"), ("../home/old/b", "")]);
+    std::fs::hard_link(project.path("../home/store/a"), project.path("../home/old/a")).unwrap();
+    let mut client = Client::start(project.paddock().args(["serve", "~", "--profile", "workspace_manage"]));
+    client.ok("delete_paths", json!({"paths": ["old"], "recursive": true}));
+    Client::start(project.paddock().args(["serve", "~"])).ok("read_file", json!({"path": "store/a"}));
+}
+
+#[test]
+fn a_deny_rule_may_be_absolute_and_its_star_stays_in_one_folder() {
+    let project = Project::with(&[("top/a.log", ""), ("top/deep/a.log", ""), ("other/top/a.log", "")]);
+    let mut client = project.serve(&["--deny", &format!("{}/top/*.log", project.root())]);
+    client.fails("access_denied", "read_file", json!({"path": "top/a.log"}));
+    client.ok("read_files", json!({"paths": ["top/deep/a.log", "other/top/a.log"]})).assert_lacks("denied");
+}
+
+#[test]
+fn a_link_that_takes_the_roots_place_is_not_served() {
+    let project = Project::with(&[("a", ""), ("../out/a", "")]);
+    let mut client = project.serve(&[]);
+    client.ok("read_file", json!({"path": "a"}));
+    std::fs::remove_dir_all(project.root()).unwrap();
+    std::os::unix::fs::symlink("out", project.root()).unwrap();
+    client.fails("root_unavailable", "read_file", json!({"path": "a"}));
 }
 
 #[test]

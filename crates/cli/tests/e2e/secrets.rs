@@ -43,13 +43,15 @@ fn no_part_of_a_key_shows_wherever_a_read_or_preview_starts() {
     let text = format!("{}before\n{}after\n", "some filler line\n".repeat(17_200), fake_private_key(150));
     project.write("notes.txt", &text);
     project.write("wide.txt", utf16(&text));
+    // With no last line, only the text before a range says that it is part of a key.
+    project.write("open.txt", text.split("-----END").next().unwrap());
     before_and_after_indexing(&project, |client| {
         for line in [0, 1, 75, 149] {
             let part = &noise(line, 64)[10..40];
             client
                 .ok("search_text", json!({"pattern": part, "output": "count"}))
                 .assert_has("0 matching lines");
-            for path in ["notes.txt", "wide.txt"] {
+            for path in ["notes.txt", "wide.txt", "open.txt"] {
                 let start = 17_203 + line;
                 let read = client.ok(
                     "read_file",

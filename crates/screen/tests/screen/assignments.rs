@@ -251,3 +251,17 @@ fn every_kind_of_line_end_gives_the_same_verdict() {
         }
     }
 }
+
+#[test]
+fn the_narrower_rules_hold() {
+    assert_found("{password: §, port: 1}", "83749261", Syntax::Code);
+    assert_found("Authorization: Basic §", "dTpwYXM=", Syntax::Text);
+    crate::assert_unchanged("result.pass(\"stage2build\")", Syntax::Code);
+    crate::assert_unchanged("amqp://shop2024:shop2024@localhost", Syntax::Code);
+}
+
+#[test]
+fn a_value_too_long_to_follow_is_not_cut_inside_a_character() {
+    let text = format!("password = \"hunter2{}\"", "é".repeat(20_000));
+    assert!(text.get(find_secrets(text.as_bytes(), Syntax::Code)[0].range.clone()).is_some());
+}

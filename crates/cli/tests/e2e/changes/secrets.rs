@@ -171,6 +171,8 @@ fn a_right_guess_at_a_whole_file_does_not_share_its_version() {
         let edit = json!({"path": "moved.yaml", "old_text": "port", "new_text": "door", "version": undone});
         client.ok("edit_files", json!({"edits": [edit]}));
 
+        ["wide", "twin"].iter().for_each(|name| project.write(name, crate::support::utf16(&small)));
+        assert_ne!(version_of(&mut client, "wide"), version_of(&mut client, "twin"));
         let plain = client.ok("write_file", json!({"path": "same", "content": "a"}));
         assert_eq!(version_in(&plain), version_of(&mut client, "plain"));
     }
