@@ -94,8 +94,11 @@ fn manifests_give_bare_values_and_built_copies_are_left_out() {
         ("src/shop/__init__.py", ""),
         ("src/shop/stock/__init__.py", ""),
         ("bin/shop.d.ts", ""),
+        (".cache/.gitignore", "*"),
+        ("src/.cache/.gitignore", "*"),
     ]);
     let overview = project.serve(&[]).ok("project_overview", json!({}));
+    overview.assert_lacks(".cache");
     assert_eq!(
         overview.body()[1..7],
         [

@@ -341,7 +341,7 @@ fn a_symbol_that_is_not_there_gets_near_ones() {
     for (symbol, advice) in [
         ("run", "Did you mean Job.run_once?"),
         ("Task.run_once", "Did you mean Job.run_once?"),
-        ("stop", r#"find_symbol {"name":"stop"}"#),
+        ("Job.stop", r#"find_symbol {"name":"Job.stop"}"#),
     ] {
         let message = client.fails("not_found", "read_file", json!({"path": "a.py", "symbol": symbol}));
         assert!(message.contains(advice), "{message}");

@@ -92,7 +92,7 @@ fn read_symbol(files: &Files, location: &Location, symbol: &str, call: &Call) ->
     let mut found = files.symbols.in_file(location, &file, &name, MOST_NAMESAKES, call)?;
     found.sort_by_key(|symbol| symbol.kind.is_secondary());
     let Some((chosen, others)) = found.split_first() else {
-        return Err(undefined(files, location, &file, &name, call)?);
+        return Err(undefined(files, location, &file, symbol, call)?);
     };
     let start = Position { line: chosen.preamble_line as i64, column: 1 };
     let span = Span { start, end_line: Some(chosen.end_line as i64) };
@@ -107,11 +107,11 @@ fn undefined(
     files: &Files,
     location: &Location,
     file: &OpenFile,
-    name: &Name,
+    symbol: &str,
     call: &Call,
 ) -> Result<Failure> {
-    let near =
-        files.symbols.in_file(location, file, &Name::new(name.word(), false)?, MOST_NAMESAKES, call)?;
+    let loosely = Name::new(Name::new(symbol, true)?.word(), false)?;
+    let near = files.symbols.in_file(location, file, &loosely, MOST_NAMESAKES, call)?;
     let mut near: Vec<_> =
         (near.into_iter())
             .map(|near| {
@@ -124,7 +124,7 @@ fn undefined(
             .collect();
     near.dedup();
     let advice = match near.is_empty() {
-        true => format!("find_symbol {} finds where it is.", json!({"name": name.word()})),
+        true => format!("find_symbol {} looks in all files.", json!({"name": symbol})),
         false => format!("Did you mean {}?", first_few(&near, 5)),
     };
     Ok(Code::NotFound.because(format!("{} does not define that symbol. {advice}", location.shown())))

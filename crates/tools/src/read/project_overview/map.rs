@@ -12,17 +12,18 @@ pub fn draw(root: &Root, census: &Census, room: usize) -> Vec<String> {
         some_of(census.top_files.iter().map(|path| root.show(path)), census.top_files.len(), room / 6)
             .join(", ");
     let room = room.saturating_sub(top_files.len() + 40);
-    let with =
-        |subfolders: usize| census.top_folders.iter().map(move |folder| line(root, folder, subfolders));
+    // A tool's cache often ignores all that it holds, and so is a folder with no files.
+    let top_folders: Vec<_> = census.top_folders.iter().filter(|folder| folder.files > 0).collect();
+    let with = |subfolders: usize| top_folders.iter().map(move |folder| line(root, folder, subfolders));
     let fits = |subfolders: &usize| with(*subfolders).map(|line| line.len() + 2).sum::<usize>() <= room;
     let subfolders = [64, 32, 16, 12, 8, 6, 5, 4, 3, 2, 1].into_iter().find(fits).unwrap_or(0);
-    let folders = some_of(with(subfolders), census.top_folders.len(), room);
+    let folders = some_of(with(subfolders), top_folders.len(), room);
     folders.into_iter().chain(Some(top_files).filter(|files| !files.is_empty())).collect()
 }
 
 /// `src/ 40: src/api/ 12, src/db/ 9, and 3 more`, with the largest subfolders.
 fn line(root: &Root, folder: &Counted<Vec<Counted<()>>>, subfolders: usize) -> String {
-    let mut largest: Vec<_> = folder.within.iter().collect();
+    let mut largest: Vec<_> = folder.within.iter().filter(|inner| inner.files > 0).collect();
     largest.sort_by_key(|inner| Reverse(inner.files));
     let named =
         largest.iter().take(subfolders).map(|inner| format!("{} {}", root.show(&inner.path), inner.files));
