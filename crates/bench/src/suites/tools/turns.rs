@@ -2,17 +2,20 @@
 
 use std::fs;
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::script::{Case, Draw};
 use crate::bench::{Bench, output_of};
-use crate::connection::Timed;
+use crate::connection::{Timed, anonymous_memory};
 use crate::contenders::{Question, Searcher, paddock};
 use crate::mcp::Client;
+use crate::report::{megabytes, time};
 use crate::suites::http::served::{Served, token};
+
+const REST: Duration = Duration::from_secs(6);
 
 /// `None` if the contender has no way to do the job.
 pub type Turn<'a> = dyn FnMut(&Case, &Draw) -> Result<Option<Timed<String>>> + 'a;
@@ -23,7 +26,8 @@ pub fn over_stdio(bench: &Bench, play: &mut Play) -> Result<()> {
     let mut client = Client::connect(paddock_command(bench)?.arg("serve").args(options(bench)?))?;
     paddock::wait_for_index(&mut |tool, arguments| Ok(client.call(tool, arguments)?.value))?;
     client.connection.wait_until_idle()?;
-    play(&mut |case, draw| paddock_turn(case, draw, |tool, arguments| client.call(tool, arguments)))
+    play(&mut |case, draw| paddock_turn(case, draw, |tool, arguments| client.call(tool, arguments)))?;
+    report_rest(bench, "stdio", client.connection.process_id())
 }
 
 pub fn over_http(bench: &Bench, play: &mut Play) -> Result<()> {
@@ -32,7 +36,31 @@ pub fn over_http(bench: &Bench, play: &mut Play) -> Result<()> {
     let server = Served::paddock(bench, &home, &options.each_ref().map(String::as_str))?;
     let mut caller = server.connect(&token)?;
     paddock::wait_for_index(&mut |tool, arguments| caller.call(tool, arguments))?;
-    play(&mut |case, draw| paddock_turn(case, draw, |tool, arguments| timed(|| caller.call(tool, arguments))))
+    play(&mut |case, draw| {
+        paddock_turn(case, draw, |tool, arguments| timed(|| caller.call(tool, arguments)))
+    })?;
+    report_rest(bench, "HTTP", server.process_id())
+}
+
+/// What a server costs while it waits, once all its tools have been used.
+fn report_rest(bench: &Bench, interface: &str, process: u32) -> Result<()> {
+    let nanoseconds_run = || -> Result<u64> {
+        let of_thread = |thread: fs::DirEntry| {
+            fs::read_to_string(thread.path().join("schedstat")).ok()?.split(' ').next()?.parse::<u64>().ok()
+        };
+        Ok(fs::read_dir(format!("/proc/{process}/task"))?.flatten().filter_map(of_thread).sum())
+    };
+    if bench.options.tools.is_empty() {
+        std::thread::sleep(REST);
+        let before = nanoseconds_run()?;
+        std::thread::sleep(REST);
+        let used = time(nanoseconds_run()?.saturating_sub(before) as f64 / 1e9);
+        let memory = megabytes(anonymous_memory(process).context("the server ended")?);
+        println!(
+            "Idle over {interface}: {used} of processor time in {REST:?}, and {memory} of anonymous memory.\n"
+        );
+    }
+    Ok(())
 }
 
 pub fn by_call(bench: &Bench, play: &mut Play) -> Result<()> {
