@@ -7,7 +7,7 @@ use std::io;
 use std::ops::Range;
 
 use itertools::Itertools;
-use paddock_screen::{Rule, Secret};
+use paddock_screen::Secret;
 use paddock_workspace::{Location, OpenFile};
 
 use super::coverage::{Attached, LiveRecord};
@@ -52,8 +52,8 @@ impl IndexedBlocks<'_> {
     pub fn stretches(&self, file_size: u64) -> impl Iterator<Item = (Range<u64>, u64)> {
         let (blocks, file_end) = (&self.segment.tables.blocks, self.segment.blocks_of(self.record).end);
         self.runs.iter().map(move |run| {
-            let end = if run.end == file_end { file_size } else { blocks[run.end].offset };
-            (blocks[run.start].offset..end, blocks[run.start].first_line)
+            let end = if run.end == file_end { file_size } else { blocks[run.end].offset.min(file_size) };
+            (blocks[run.start].offset.min(end)..end, blocks[run.start].first_line)
         })
     }
 
@@ -65,8 +65,7 @@ impl IndexedBlocks<'_> {
             .take_while(|secret| secret.start < stretch.end)
             .map(|secret| Secret {
                 range: position(secret.start)..position(secret.end),
-                rule: Rule::from_id(secret.rule as u8)
-                    .expect("the index's folder is named for the rules' version"),
+                rule: secret.rule().expect("a segment is checked when it is loaded"),
             })
             .collect()
     }

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
 use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
+use paddock_screen::Rule;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128_with_seed};
 
 use super::grams::FINE_ROWS;
@@ -57,6 +58,12 @@ pub struct SecretRecord {
     pub rule: u64,
 }
 
+impl SecretRecord {
+    pub fn rule(&self) -> Option<Rule> {
+        Rule::from_id(self.rule.try_into().ok()?)
+    }
+}
+
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Stripe {
@@ -102,6 +109,21 @@ impl Tables {
         self.parts().into_iter().chain([bytes_of(&footer)]).try_for_each(|part| out.write_all(part))
     }
 
+    /// Whether the tables fit together, so that following them cannot go out of bounds.
+    fn is_sound(&self) -> bool {
+        let rises_to = |first: fn(&FileRecord) -> u32, total: usize| {
+            self.files.iter().map(|file| first(file) as usize).chain([total]).is_sorted()
+        };
+        let shapes = self.stripes.iter().map(|stripe| (stripe.fine.columns, stripe.coarse.columns));
+        let columns = self.blocks.chunks(STRIPE_BLOCKS).map(|blocks| blocks.len() as u64);
+        let is_secret = |secret: &SecretRecord| secret.start <= secret.end && secret.rule().is_some();
+        rises_to(|file| file.first_block, self.blocks.len())
+            && rises_to(|file| file.first_secret, self.secrets.len())
+            && shapes.eq(columns.map(|count| (count, count.div_ceil(64))))
+            && self.secrets.iter().all(is_secret)
+            && self.blocks.iter().all(|block| block.offset.max(block.first_line) < 1 << 62)
+    }
+
     fn parts(&self) -> [&[u8]; 4] {
         [
             cast_slice(&self.stripes),
@@ -139,7 +161,7 @@ impl Segment {
             stripes: read_before(&file, &mut end, footer.counts[0])?,
         };
         let began = SystemTime::UNIX_EPOCH + Duration::from_nanos(footer.began);
-        (tables.checksum(footer.began) == footer.checksum).then(|| Self {
+        (tables.checksum(footer.began) == footer.checksum && tables.is_sound()).then(|| Self {
             name,
             file,
             began,
@@ -167,5 +189,25 @@ impl Segment {
     fn range_of(&self, record: usize, first: fn(&FileRecord) -> u32, total: usize) -> Range<usize> {
         let start = |record: usize| self.tables.files.get(record).map_or(total, |file| first(file) as usize);
         start(record)..start(record + 1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tables_that_do_not_fit_together_are_refused_despite_their_checksum() {
+        let loads = |tables: Tables| {
+            let mut file = tempfile::tempfile().unwrap();
+            tables.write(&mut file, SystemTime::now()).unwrap();
+            Segment::load(String::new(), file).is_some()
+        };
+        let file = FileRecord::zeroed();
+        assert!(loads(Tables { files: vec![file], ..Tables::default() }));
+        assert!(!loads(Tables { files: vec![FileRecord { first_block: 1, ..file }], ..Tables::default() }));
+        assert!(!loads(Tables { blocks: vec![BlockRecord::zeroed()], ..Tables::default() }));
+        let secret = SecretRecord { start: 0, end: 1, rule: 999 };
+        assert!(!loads(Tables { secrets: vec![secret], ..Tables::default() }));
     }
 }
