@@ -197,3 +197,28 @@ fn an_empty_page_is_not_passed_off_as_no_match() {
         .assert_lacks("Next");
     client.ok("search_files", json!({"pattern": "a.py", "offset": 1})).assert_has("past the last match");
 }
+
+#[test]
+fn wide_classes_match_in_any_case_and_too_many_are_refused() {
+    let project = Project::with(&[("a.txt", "\u{c9}T\u{c9}.x-1 END\n")]);
+    let mut client = project.serve(&[]);
+    for pattern in [r"^[\w.-]+[\s\S]end", r"^[\p{Ll}]t", r"[^\s]{7} [e\d]"] {
+        client.ok("search_text", json!({"pattern": pattern, "regex": true})).assert_has("1:1: ");
+    }
+    let pattern = r"[a\S]".repeat(101);
+    assert!(
+        client
+            .fails("bad_pattern", "search_text", json!({"pattern": pattern, "regex": true}))
+            .contains("wide")
+    );
+}
+
+#[test]
+fn no_match_lies_between_the_bytes_of_a_line_end() {
+    let project = Project::with(&[("crlf.txt", "a\r\nbc\r\n"), ("lf.txt", "a\nbc\n")]);
+    let mut client = project.serve(&[]);
+    let lines = client.ok("search_text", json!({"pattern": r"\B", "regex": true}));
+    assert_eq!(lines.body(), ["crlf.txt", "2:2: bc", "lf.txt", "2:2: bc"]);
+    let count = client.ok("search_text", json!({"pattern": r"\B", "regex": true, "output": "count"}));
+    assert_eq!(count.summary(), "2 matching lines in 2 files");
+}

@@ -50,7 +50,7 @@ fn a_single_call_keeps_path_order_and_totals_across_its_parts() {
     for is_indexed in [false, true] {
         if is_indexed {
             assert_eq!(run(project.paddock().args(["index", &project.root()])).0, 0);
-            project.write(&paths.remove(700), "gone\n");
+            project.write(paths.remove(700), "gone\n");
         }
         let total = call(json!({"pattern": "needle", "output": "count"}));
         assert!(total.starts_with(&format!("{0} matching lines in {0} files", paths.len())), "{total}");
@@ -70,19 +70,4 @@ fn a_hard_link_to_a_denied_file_is_not_searched() {
         ["other.py"]
     );
     client.ok("find_symbol", json!({"name": "needle"})).assert_has("other.py").assert_lacks("notes.py");
-}
-
-#[test]
-fn wide_classes_match_in_any_case_and_too_many_are_refused() {
-    let project = Project::with(&[("a.txt", "\u{c9}T\u{c9}.x-1 END\n")]);
-    let mut client = project.serve(&[]);
-    for pattern in [r"^[\w.-]+[\s\S]end", r"^[\p{Ll}]t", r"[^\s]{7} [e\d]"] {
-        client.ok("search_text", json!({"pattern": pattern, "regex": true})).assert_has("1:1: ");
-    }
-    let pattern = r"[a\S]".repeat(101);
-    assert!(
-        client
-            .fails("bad_pattern", "search_text", json!({"pattern": pattern, "regex": true}))
-            .contains("wide")
-    );
 }

@@ -209,13 +209,14 @@ impl Tracker {
             let other_names = self.snapshot.beneath(b"").filter(|entry| inodes.contains(&entry.stamp.inode));
             self.linked.extend(other_names.map(|entry| entry.path.into()));
         }
-        let in_scope: Vec<_> = self.linked.iter().filter(|path| path.starts_with(prefix)).collect();
+        let in_scope: Vec<&[u8]> =
+            self.linked.iter().map(AsRef::as_ref).filter(|path: &&[u8]| path.starts_with(prefix)).collect();
         if in_scope.len() > MOST_LINKED_CHECKED {
             return self.sweep(prefix, control);
         }
         let stamp = |path: &[u8]| self.snapshot.get(path).map(|entry| *entry.stamp);
-        let has_changed = |path: &&Box<[u8]>| self.top.stat(path).ok().map(|stat| stat.stamp) != stamp(path);
-        let changed: Vec<_> = in_scope.into_iter().filter(has_changed).cloned().collect();
+        let has_changed = |path: &&[u8]| self.top.stat(path).ok().map(|stat| stat.stamp) != stamp(path);
+        let changed: Vec<_> = in_scope.into_iter().filter(has_changed).map(<[u8]>::to_vec).collect();
         self.look_at(changed.iter().map(|path| &**path), control);
     }
 

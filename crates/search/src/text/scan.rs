@@ -164,14 +164,17 @@ impl Scan<'_> {
             let secrets: &[Secret] = secrets.get_or_insert_with(|| screen(base + start));
             let touching = &secrets[secrets.partition_point(|secret| secret.range.end <= base + start)..];
             let touching = &touching[..touching.partition_point(|secret| secret.range.start < base + end)];
-            if touching.is_empty() && !matches!(self.detail, Detail::Lines { .. }) {
+            // An empty match, as of `\B`, can lie between the two bytes of a line end.
+            let splits_line_end = |at: &usize| *at == end && searched[..end].ends_with(b"\r");
+            if touching.is_empty() && !matches!(self.detail, Detail::Lines { .. }) && !splits_line_end(&at) {
                 self.hits.matching_lines += 1;
                 continue;
             }
             let hidden = touching
                 .iter()
                 .map(|secret| secret.range.start.saturating_sub(base)..secret.range.end - base);
-            let Some(at) = find_outside(&matcher, start..end, hidden) else { continue };
+            let found = find_outside(&matcher, start..end, hidden);
+            let Some(at) = found.filter(|at| !splits_line_end(at)) else { continue };
             self.hits.matching_lines += 1;
             if let Detail::Lines { context, .. } = self.detail {
                 number += count_newlines(&searched[counted_to..start]);
