@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::iter::Peekable;
+use std::num::IntErrorKind::{NegOverflow, PosOverflow};
 use std::ops::Range;
 
 use toml_parser::decoder::ScalarKind;
@@ -192,7 +193,11 @@ impl<'a> Reader<'a, '_> {
                 ScalarKind::Float => (Kind::Number, text.trim_start_matches('+').to_owned().into()),
                 ScalarKind::Integer(radix) => match i128::from_str_radix(&text, radix.value()) {
                     Ok(integer) => (Kind::Number, integer.to_string().into()),
-                    Err(_) => (Kind::Number, self.text[range(span)].into()),
+                    Err(error) if matches!(error.kind(), PosOverflow | NegOverflow) => {
+                        (Kind::Number, self.text[range(span)].into())
+                    }
+                    // The library lets `0x` pass.
+                    Err(_) => return Err(self.builder.source.error(span.start(), "invalid integer")),
                 },
                 ScalarKind::DateTime => match text.parse::<toml_datetime::Datetime>() {
                     Ok(datetime) => (Kind::Datetime, datetime.to_string().into()),
