@@ -38,6 +38,8 @@ impl<'a> Revision<'a> {
             "" => "is empty",
             _ if text.starts_with(['-', '^']) => "cannot begin with `-` or `^`",
             _ if names_a_path => "cannot hold `:`; a file goes in `path`",
+            // The pattern would run on secrets in commit messages.
+            _ if text.contains("^{/") => "cannot be a search; git_log takes `message`",
             _ if text.contains(char::is_control) => "cannot hold control characters",
             _ if text.contains("..") => "cannot be a range here",
             _ if depth > 0 => "has an unclosed brace",

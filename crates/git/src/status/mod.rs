@@ -78,7 +78,8 @@ pub struct Uncommitted {
 impl Place<'_> {
     pub(crate) fn uncommitted(&self) -> Result<Uncommitted> {
         let (mut tracked, mut untracked) = (BTreeSet::new(), Vec::new());
-        for ((state, path), detail) in self.current_report()?.entries {
+        let report = self.kept_report()?.map_or_else(|| Report::of(self, &[&self.path]), Ok)?;
+        for ((state, path), detail) in report.entries {
             let paths = detail.from.into_iter().chain([path]).filter(|path| is_within(path, &self.path));
             match state {
                 State::Untracked => untracked.extend(paths.filter_map(|path| self.show(&path))),
@@ -90,7 +91,7 @@ impl Place<'_> {
     }
 
     pub fn status(&self) -> Result<Status> {
-        let mut report = self.current_report()?;
+        let mut report = self.kept_report()?.map_or_else(|| Report::whole(self), Ok)?;
         self.add_dirty_submodules(&mut report)?;
         let Report { mut head, entries } = report;
         let operation =

@@ -28,10 +28,15 @@ impl Report {
         Self::ask(place, "--branch", &[path::without_slash(&place.root_from_top)])
     }
 
+    /// Without the branch and without renames.
+    pub fn of(place: &Place, paths: &[&[u8]]) -> Result<Self> {
+        Self::ask(place, "--no-renames", paths)
+    }
+
     /// Asks again about `paths`, which is right as long as the index and HEAD are as they were.
     pub fn update(&mut self, place: &Place, paths: &[&[u8]]) -> Result<()> {
         let is_of_working_tree = |state: &State| matches!(state, State::Unstaged | State::Untracked);
-        let news = Self::ask(place, "--no-renames", paths)?;
+        let news = Self::of(place, paths)?;
         self.entries.retain(|(state, path), _| {
             !is_of_working_tree(state) || !paths.iter().any(|changed| is_within(path, changed))
         });

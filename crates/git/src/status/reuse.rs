@@ -28,12 +28,13 @@ pub struct KeptStatus {
 }
 
 impl Place<'_> {
-    pub(super) fn current_report(&self) -> Result<Report> {
+    /// `None` if the root is not watched, so that no report can be kept.
+    pub(super) fn kept_report(&self) -> Result<Option<Report>> {
         let mut slot = self.repository.status.lock();
         let kept = slot.take();
         let changes =
             self.git.search.changes_since(self.root(), kept.as_ref().map(|kept| kept.mark), self.control);
-        let Some(ChangesSince { now, paths }) = changes else { return Report::whole(self) };
+        let Some(ChangesSince { now, paths }) = changes else { return Ok(None) };
         if let Some(mut kept) = kept.filter(|kept| kept.stamps.are_current())
             && let Some(paths) = paths.and_then(|paths| self.paths_to_ask(&kept, &paths))
         {
@@ -41,13 +42,13 @@ impl Place<'_> {
                 kept.report.update(self, &paths.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
             }
             kept.mark = now;
-            return Ok(slot.insert(kept).report.clone());
+            return Ok(Some(slot.insert(kept).report.clone()));
         }
         let stamps = self.stamp_all_but_the_tree();
         let (unwatched, report) = (self.unwatched_folders()?, Report::whole(self)?);
         *slot =
             unwatched.map(|unwatched| KeptStatus { report: report.clone(), stamps, mark: now, unwatched });
-        Ok(report)
+        Ok(Some(report))
     }
 
     fn stamp_all_but_the_tree(&self) -> Stamps {

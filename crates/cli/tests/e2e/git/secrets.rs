@@ -170,6 +170,11 @@ fn a_search_of_the_log_answers_a_right_and_a_wrong_guess_alike() {
         client.ok("git_log", json!({filter: visible})).assert_has("1 commit");
         client.ok("git_log", json!({filter: secret[..8]})).assert_has("0 commits");
     }
+    client.fails(
+        "invalid_argument",
+        "git_show",
+        json!({"revision": format!("HEAD^{{/{}}}", &fake_token(2)[..8])}),
+    );
 }
 
 #[test]
