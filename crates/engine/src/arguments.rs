@@ -3,15 +3,36 @@
 use paddock_core::first_few;
 use serde_json::{Map, Value};
 
+/// For all the JSON text in one call's arguments. The transport bounds the values that arrive as themselves.
+const MOST_VALUES_IN_TEXT: usize = 400_000;
+
 /// Makes `value` fit `schema`. Spellings that lose nothing, and that real clients send, are converted: `"12"`
 /// and `12.0` for 12, `"true"`, an array or object as JSON text, `null` for absent.
 pub fn conform(value: &mut Value, schema: &Value, field: &dyn Fn() -> String) -> Result<(), String> {
+    conform_value(value, schema, field, &mut 0)
+}
+
+fn conform_value(
+    value: &mut Value,
+    schema: &Value,
+    field: &dyn Fn() -> String,
+    values_in_text: &mut usize,
+) -> Result<(), String> {
     let wanted = schema["type"].as_str().unwrap_or_default();
     if let Value::String(text) = value
         && !matches!(wanted, "string" | "")
-        && let Ok(parsed) = serde_json::from_str(text)
     {
-        *value = parsed;
+        *values_in_text += text.bytes().filter(|byte| b"[{,".contains(byte)).count();
+        if *values_in_text > MOST_VALUES_IN_TEXT {
+            return Err(format!(
+                "`{}` is too much JSON to take as text. Send it as {}.",
+                field(),
+                describe(schema)
+            ));
+        }
+        if let Ok(parsed) = serde_json::from_str(text) {
+            *value = parsed;
+        }
     }
     if let Some(whole) =
         value.as_f64().filter(|number| wanted == "integer" && number.fract() == 0.0 && number.abs() < 9e15)
@@ -23,10 +44,10 @@ pub fn conform(value: &mut Value, schema: &Value, field: &dyn Fn() -> String) ->
             && schema[most].as_f64().is_none_or(|most| amount <= most)
     };
     let fits = match (wanted, &mut *value) {
-        ("object", Value::Object(members)) => return conform_members(members, schema, field),
+        ("object", Value::Object(members)) => return conform_members(members, schema, field, values_in_text),
         ("array", Value::Array(items)) => {
             for (index, item) in items.iter_mut().enumerate() {
-                conform(item, &schema["items"], &|| format!("{}[{index}]", field()))?;
+                conform_value(item, &schema["items"], &|| format!("{}[{index}]", field()), values_in_text)?;
             }
             within(items.len() as f64, "minItems", "maxItems")
         }
@@ -58,6 +79,7 @@ fn conform_members(
     members: &mut Map<String, Value>,
     schema: &Value,
     field: &dyn Fn() -> String,
+    values_in_text: &mut usize,
 ) -> Result<(), String> {
     let name = |key: &str| match field() {
         outer if outer.is_empty() => key.to_owned(),
@@ -78,7 +100,7 @@ fn conform_members(
         return Err(format!("{} {fault}. {advice}.", first_few(&unknown, 8)));
     }
     for (key, value) in members.iter_mut().filter(|(_, value)| !value.is_null()) {
-        conform(value, properties.get(key).unwrap_or(others), &|| name(key))?;
+        conform_value(value, properties.get(key).unwrap_or(others), &|| name(key), values_in_text)?;
     }
     members.retain(|_, value| !value.is_null());
     let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);

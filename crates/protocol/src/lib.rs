@@ -39,7 +39,7 @@ pub use http::{
 pub use input::{InputKind, InputNeeded, InputRequest, Outcome};
 pub use ledger::MAX_WAITING_CALLS;
 pub use logging::LogLevel;
-pub use message::{MAX_BATCH_MESSAGES, MAX_MESSAGE_BYTES, MAX_NESTING, RequestId};
+pub use message::{MAX_BATCH_MESSAGES, MAX_MESSAGE_BYTES, MAX_NESTING, MAX_VALUES, RequestId};
 pub use prompt::{Completing, PartialArgument, Prompt, PromptArgument, PromptResult, Reference, Role};
 pub use reply::Reply;
 pub use request::{Cancellation, Notifier, Request};

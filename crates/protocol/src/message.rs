@@ -14,6 +14,8 @@ use crate::{RpcError, json};
 pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
 /// How deep a message's arrays and objects may nest, its own braces included.
 pub const MAX_NESTING: usize = 128;
+/// The most values in a message. Once parsed, a value of two bytes may take three hundred.
+pub const MAX_VALUES: usize = 400_000;
 /// The most messages in a batch, whose replies must all be held until the last is ready.
 pub const MAX_BATCH_MESSAGES: usize = 1024;
 
@@ -98,11 +100,15 @@ pub(crate) fn checked_text(bytes: &[u8]) -> Result<&str, Refusal<'static>> {
         id: Outline::of(bytes).into_id(),
         error: RpcError::parse(format!("The message is not UTF-8 at byte {}.", error.valid_up_to())),
     })?;
-    // Hardly any message has enough brackets to be worth following.
-    if memchr::memchr2_iter(b'{', b'[', bytes).nth(MAX_NESTING).is_some() {
+    // Hardly any message is long enough, or has enough brackets, to be worth following.
+    if bytes.len() > MAX_VALUES || memchr::memchr2_iter(b'{', b'[', bytes).nth(MAX_NESTING).is_some() {
         let outline = Outline::of(bytes);
         if outline.deepest() > MAX_NESTING {
             let message = format!("The message nests deeper than {MAX_NESTING} levels. Flatten it.");
+            return Err(Refusal::invalid(outline.into_id(), message));
+        }
+        if outline.values() > MAX_VALUES {
+            let message = format!("The message holds more than {MAX_VALUES} values. Send less at once.");
             return Err(Refusal::invalid(outline.into_id(), message));
         }
     }

@@ -1,4 +1,4 @@
-//! The id and depth of a message, found in constant memory without parsing it.
+//! The id, depth and number of values of a message, found in constant memory without parsing it.
 //!
 //! A message that is too long or not UTF-8 cannot be parsed, yet its sender waits for a reply under
 //! its id. Some clients write the id last, so the whole message has to be followed.
@@ -14,6 +14,8 @@ const MAX_MEMBER_BYTES: usize = 512;
 pub(crate) struct Outline {
     depth: usize,
     deepest: usize,
+    /// Roughly: one for each bracket that opens, and each comma.
+    values: usize,
     in_string: bool,
     escaped: bool,
     /// The top-level member being passed, as `"key":value`, less anything nested in it.
@@ -45,6 +47,7 @@ impl Outline {
             }
             match byte {
                 b'{' | b'[' => {
+                    self.values += 1;
                     self.depth += 1;
                     self.deepest = self.deepest.max(self.depth);
                 }
@@ -52,7 +55,10 @@ impl Outline {
                     self.end_member();
                     self.depth = self.depth.saturating_sub(1);
                 }
-                b',' => self.end_member(),
+                b',' => {
+                    self.values += 1;
+                    self.end_member();
+                }
                 b' ' | b'\t' | b'\r' | b'\n' => {}
                 _ => {
                     self.in_string = byte == b'"';
@@ -64,6 +70,10 @@ impl Outline {
 
     pub(crate) fn deepest(&self) -> usize {
         self.deepest
+    }
+
+    pub(crate) fn values(&self) -> usize {
+        self.values
     }
 
     pub(crate) fn into_id(self) -> Option<RequestId<'static>> {

@@ -2,7 +2,10 @@
 
 use crate::json::WriteJson;
 use crate::message::Refusal;
-use crate::{RequestId, Revision, RpcError, Session, ToolResult};
+use crate::{MAX_MESSAGE_BYTES, RequestId, Revision, RpcError, Session, ToolResult};
+
+/// Once a batch's replies are as long as a message may be, it takes only those up to this length.
+const SHORT_REPLY_BYTES: usize = 4 << 10;
 
 /// The response to one request.
 pub struct Reply<'a> {
@@ -42,7 +45,18 @@ impl<'a> Reply<'a> {
     /// Appends it to a batch's replies so far, an array without its closing bracket.
     pub(crate) fn write_in_array(&self, array: &mut Vec<u8>) {
         array.push(if array.is_empty() { b'[' } else { b',' });
+        let start = array.len();
         self.write_json(array);
+        if start > MAX_MESSAGE_BYTES && array.len() - start > SHORT_REPLY_BYTES {
+            array.truncate(start);
+            let message = "This request was carried out, but its batch has no room for the reply. Send smaller batches.";
+            Self {
+                id: self.id.clone(),
+                revision: self.revision,
+                body: Body::Error(RpcError::internal(message)),
+            }
+            .write_json(array);
+        }
     }
 
     /// Appends the response as JSON with no line end in it.

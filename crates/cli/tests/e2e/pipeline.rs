@@ -20,6 +20,13 @@ fn wrong_arguments_are_named_and_lossless_spellings_accepted() {
         let refusal = client.fails("invalid_argument", tool, arguments);
         assert!(refusal.contains(message), "{refusal}");
     }
+    let steps = vec![json!({"tool": "ping", "arguments": json!({"a": vec![0; 150_000]}).to_string()}); 3];
+    let mut writer = project.serve(&["--profile", "workspace_write"]);
+    assert!(
+        writer
+            .fails("invalid_argument", "execute_pipeline", json!({"steps": steps}))
+            .contains("too much JSON")
+    );
     client.fails("too_large", "search_text", json!({"pattern": "x".repeat(20_000)}));
     assert_eq!(
         client

@@ -52,3 +52,12 @@ fn later_revisions_have_no_batches() {
         assert_eq!(client.ask(json!([call(1, "echo")]))["error"]["code"], -32600);
     }
 }
+
+#[test]
+fn the_replies_to_a_batch_are_bounded_together() {
+    let calls = (0..20).map(|id| tool(id, "mebibyte"));
+    let replies = Client::initialized("2025-03-26").ask(calls.collect());
+    let replies = replies.as_array().unwrap();
+    assert_eq!(sorted_ids(replies), Vec::from_iter(0..20));
+    assert_eq!(replies.iter().filter(|reply| reply["error"]["code"] == -32603).count(), 4);
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use paddock_protocol::Options;
+use paddock_protocol::{MAX_VALUES, Options};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -117,4 +117,17 @@ proptest! {
         prop_assert_eq!(replies.len(), 1);
         prop_assert_eq!((&replies[0]["id"], &replies[0]["error"]["code"]), (&id, &json!(-32700)));
     }
+}
+
+#[test]
+fn values_are_limited_but_commas_in_text_are_not() {
+    let mut client = Client::new();
+    let mut with_values = |count| {
+        let mut message = echo(1, &",".repeat(2 * MAX_VALUES));
+        message["params"]["arguments"]["more"] = json!(vec![0; count]);
+        client.ask(message)
+    };
+    assert_eq!(text(&with_values(MAX_VALUES - 100)).len(), 2 * MAX_VALUES);
+    let refused = with_values(MAX_VALUES);
+    assert_eq!((&refused["id"], &refused["error"]["code"]), (&json!(1), &json!(-32600)));
 }

@@ -113,6 +113,7 @@ impl Service for TestService {
                 let arguments: Value = serde_json::from_str(arguments.map_or("{}", RawValue::get)).unwrap();
                 ToolResult::text(arguments["text"].as_str().unwrap_or("nothing"))
             }
+            "mebibyte" => ToolResult::text("x".repeat(1 << 20)),
             "hold" => self.hold(request),
             "count" => count(request),
             "picture" => ToolResult {
