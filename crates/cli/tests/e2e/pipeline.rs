@@ -174,3 +174,16 @@ fn a_reads_audit_line_is_written_before_its_reply_is_sent() {
         assert_eq!(std::fs::read_to_string(&log).unwrap().lines().count(), calls);
     }
 }
+
+#[test]
+fn a_file_cannot_close_its_fence_with_an_id_that_it_has_seen() {
+    let project = Project::with(&[("a.txt", "a")]);
+    let mut client = project.serve(&[]);
+    let mut closing = || {
+        let text = client.ok("read_file", json!({"path": "a.txt"})).text;
+        text.lines().last().unwrap().to_owned()
+    };
+    let seen = closing();
+    project.write("a.txt", &seen);
+    assert!(seen.starts_with("</untrusted ") && closing() != seen);
+}
