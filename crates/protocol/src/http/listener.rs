@@ -59,7 +59,11 @@ impl Listener {
         gate: impl Gate<S::Caller>,
         options: HttpOptions,
     ) -> io::Result<()> {
+        // The event loops only parse and route, and each more of them adds to what a request costs, as they
+        // pass connections and shared counts between cores. The other cores are for the calls.
+        let event_loops = std::thread::available_parallelism().map_or(1, usize::from).div_ceil(2);
         let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(event_loops)
             .enable_all()
             .thread_name("http")
             .thread_stack_size(STACK_BYTES)
