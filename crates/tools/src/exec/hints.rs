@@ -38,13 +38,18 @@ pub fn for_run(run: &Run, level: Level, has_failed: bool, output: &str) -> Vec<S
     // A program that loads a hidden file by itself fails on the missing setting, and never names the file.
     let dotenv = bounds.hidden.iter().find(|hidden| path::name(hidden.as_bytes()).starts_with(b".env"));
     let lacks_setting = says(&["environment variable", "env var", "environ[", "is not set", "must be set"]);
-    // At the basic level a denied file fails to open, which speaks for itself.
-    if level == Level::Full && !mentioned.is_empty() {
+    if level == Level::Basic && cfg!(target_os = "linux") {
+        let readable = bounds.secret_under_cover.iter();
+        hints.extend(
+            readable
+                .map(|file| format!("the basic sandbox hides no file in a writable root, such as {file}")),
+        );
+    } else if !mentioned.is_empty() {
         let names = mentioned.join(", ");
         hints.push(format!(
             "the sandbox shows {names} as empty and read-only (--reveal, or a task's reveal, grants a file)"
         ));
-    } else if let Some(dotenv) = dotenv.filter(|_| level == Level::Full && lacks_setting) {
+    } else if let Some(dotenv) = dotenv.filter(|_| lacks_setting) {
         hints.push(format!("the sandbox shows {dotenv} as empty (--reveal, or a task's reveal, grants it)"));
     }
     if lacks_setting {

@@ -147,22 +147,16 @@ impl Commands {
         let scope = request.task.map(|_| TaskScope { root: request.folder.root(), revealed: &revealed });
         let bounds = policies.make(scope.as_ref(), control)?;
         // Landlock cannot make an exception inside a writable folder.
-        if self.settings.level != Level::Basic || !cfg!(target_os = "linux") {
-            return Ok(bounds);
-        }
-        if policies.leaves_own_files_writable(&bounds) {
+        if self.settings.level == Level::Basic
+            && cfg!(target_os = "linux")
+            && policies.leaves_own_files_writable(&bounds)
+        {
             return Err(Code::SandboxUnavailable.because(
                 "Paddock's own files lie in a writable folder, where the basic sandbox cannot guard them. \
                  The operator can move them out of it, or use --sandbox full.",
             ));
         }
-        match &bounds.secret_under_cover {
-            Some(secret) => Err(Code::SandboxUnavailable.because(format!(
-                "the basic sandbox cannot hide the denied file {secret} in a writable root. The operator can let \
-                 commands read it with --reveal or a task's reveal, move it out of the root, or use --sandbox full."
-            ))),
-            None => Ok(bounds),
-        }
+        Ok(bounds)
     }
 
     /// `None` if the bounds were out of date.

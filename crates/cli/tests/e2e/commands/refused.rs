@@ -63,7 +63,7 @@ fn the_call_fails_with_the_remedy_for_this_machine_and_runs_nothing() {
 }
 
 #[test]
-fn the_basic_level_still_confines_and_refuses_where_it_cannot_hide_a_secret() {
+fn the_basic_level_still_confines_and_says_what_it_does_not() {
     let rig = Rig::new();
     rig.project.write("../out/a", "MARK");
     let mut client = serve(&rig, APPARMOR, &["--sandbox", "basic"]);
@@ -71,11 +71,10 @@ fn the_basic_level_still_confines_and_refuses_where_it_cannot_hide_a_secret() {
     fails(&mut client, "cat ../out/a");
     fails(&mut client, "echo > ../out/b");
     rig.project.write("node_modules/x/.npmrc", "A=1");
-    succeeds(&mut client, "true");
+    succeeds(&mut client, "true").assert_lacks("basic");
     rig.project.write("a/.env", "MARK");
-    let refusal = client.fails("sandbox_unavailable", "run_command", json!({"command": "cp a/.env open"}));
-    assert!(refusal.contains("a/.env") && !rig.project.path("open").exists(), "{refusal}");
-    succeeds(&mut serve(&rig, APPARMOR, &["--sandbox", "basic", "--reveal", "a/.env"]), "grep MARK a/.env");
+    succeeds(&mut client, "true")
+        .assert_has("the basic sandbox hides no file in a writable root, such as a/.env");
 }
 
 #[test]
