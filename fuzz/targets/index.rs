@@ -52,8 +52,10 @@ fn reseal(segment: &mut [u8]) -> Option<()> {
     Some(())
 }
 
-// Each damage is a part of the file, an offset from its start, and the bits to flip there.
-libfuzzer_sys::fuzz_target!(init: { LazyLock::force(&FIXTURE); }, |input: (bool, u8, Option<u32>, Vec<(u8, u16, u8)>)| {
+/// A part of the file, an offset from its start, and the bits to flip there.
+type Damage = (u8, u16, u8);
+
+libfuzzer_sys::fuzz_target!(init: { LazyLock::force(&FIXTURE); }, |input: (bool, u8, Option<u32>, Vec<Damage>)| {
     let (Fixture { indexed, path, whole }, (is_forged, pattern, cut, damages)) = (&*FIXTURE, input);
     let (mut segment, edges) = (whole.clone(), table_edges(whole).unwrap());
     for (part, offset, bits) in damages {

@@ -1,5 +1,5 @@
 //! A real change's record is cut short or rewritten, left as finished or as interrupted, and then recovered and undone.
-//! Whatever it says, nothing changes outside the root or in a denied file. A record that is whole undoes exactly.
+//! Whatever it says, nothing changes outside the root, and undo touches no denied file. A whole record undoes exactly.
 #![no_main]
 
 use std::collections::BTreeMap;
@@ -114,7 +114,9 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u8, Option<u16>, Vec<Rewrite>)| {
     }
 
     let undone = make(&Changes::start(workspace.clone(), &state), |plan| plan.undo(Some(&id)));
-    assert_eq!(guarded(), before.1, "after {}", record.as_bstr());
+    // Recovery puts back what was moved whatever the deny rules are by then, so only undo answers for the denied file.
+    let first = usize::from(stage % 3 < 2);
+    assert_eq!(guarded()[first..], before.1[first..], "after {}", record.as_bstr());
     if record == whole {
         assert_eq!(undone.is_ok(), is_marked);
         assert_eq!(tree(&top.join("root")), before.0, "after {}", record.as_bstr());

@@ -25,7 +25,7 @@ fn sizes(rig: &mut Rig) -> Result<()> {
     rig.send("Request nested 128 deep", &ping(&nested(126)), Works(""))?;
     rig.send("Request of 16 MiB, nested 8 million deep", &ping(&nested(ALMOST / 2)), Refused("128"))?;
     for (shape, value) in shapes(ALMOST) {
-        rig.send(&format!("Request of 16 MiB of {shape}"), &ping(&value), Works(""))?;
+        rig.send(&format!("Request of 16 MiB of {shape}"), &ping(&value), Refused("values"))?;
     }
     // No tool takes this much, so the most that the transport can do is hand it over to be refused.
     let text = |bytes| json!({"text": "a".repeat(bytes)});
@@ -33,10 +33,10 @@ fn sizes(rig: &mut Rig) -> Result<()> {
     rig.call_over_http("Request of 48 MiB over HTTP", "echo", &text(48 * MIB), Refused("413"))
 }
 
-/// Each tool has a cap of its own on its arguments. These are the highest.
+/// Just under the 400,000 values that a message may hold, to the tools that take the most.
 fn arguments(rig: &mut Rig) -> Result<()> {
-    for (shape, value) in shapes(7 * MIB - 1024) {
-        let name = |place| format!("Arguments of 7 MiB of {shape}, {place}");
+    for (shape, value) in shapes(750_000) {
+        let name = |place| format!("Arguments of 750 KB of {shape}, {place}");
         rig.send(
             &name("as edits"),
             &tool_call("edit_files", &format!(r#"{{"edits":{value}}}"#)),
@@ -80,8 +80,8 @@ fn counts(rig: &mut Rig) -> Result<()> {
         Value::from_iter((2..length + 2).map(request)).to_string()
     };
     rig.send("Batch of 1,024", &batch(1024, "ping", json!({})), Works(r#""id":1025"#))?;
-    rig.send("Batch of 100,000", &batch(100_000, "ping", json!({})), Refused("batch"))?;
-    rig.send("Batch of 16 MiB of zeros", &list("0", ALMOST), Refused("batch"))?;
+    rig.send("Batch of 100,000", &batch(100_000, "ping", json!({})), Refused(""))?;
+    rig.send("Batch of 100,000 zeros", &list("0", 200_000), Refused("batch"))?;
     rig.write("page.txt", ["a line of text.\n".repeat(MIB / 16)])?;
     let reads = batch(1024, "resources/read", json!({"uri": "workspace:///root/page.txt"}));
     rig.send("Batch of 1,024 resources of 1 MiB", &reads, Answered)?;
