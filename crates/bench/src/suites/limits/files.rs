@@ -89,13 +89,16 @@ fn whole_files(rig: &mut Rig) -> Result<()> {
         let body = item.repeat((mib * MIB - 64) / item.len());
         rig.write("one.json", ["[", &body, "\"apple\"]"])?;
         rig.write("two.json", ["[ ", &body, "\"pear\"]"])?;
-        rig.call(&name("query"), "query_data", json!({"path": "one.json", "query": "$[-1]"}), expect)?;
+        // A document has a limit on its values too.
+        let is_dense = item == "0," && mib == 64;
+        let query = json!({"path": "one.json", "query": "$[-1]"});
+        rig.call(&name("query"), "query_data", query, if is_dense { Refused("values") } else { expect })?;
         rig.call(&name("diff"), "diff_files", json!({"source": "one.json", "target": "two.json"}), expect)?;
         let edit = json!({"path": "one.json", "old_text": "apple", "new_text": "plum"});
         rig.call(&name("edit"), "edit_files", json!({"edits": [edit]}), expect)?;
         let replace = json!({"pattern": "pear", "replacement": "fig", "path": "two.json"});
         rig.call(&name("replace"), "replace_in_files", replace, expect)?;
-        if item == "0," && mib == 64 {
+        if is_dense {
             let everywhere = json!({"pattern": "0", "replacement": "", "path": "two.json"});
             let edit = json!({"path": "two.json", "old_text": "0", "new_text": ""});
             rig.call(&name("edit them all"), "edit_files", json!({"edits": [edit]}), Refused(""))?;

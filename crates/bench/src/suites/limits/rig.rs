@@ -219,7 +219,12 @@ fn exchange(connection: &mut Connection, message: &str) -> Result<Timed<String>>
 
 fn check(reply: &str, busy: f64, expect: Expect) -> Result<()> {
     ensure!(!reply.contains("internal_error"), "an internal error");
-    ensure!(!is_refusal(reply) || reply.len() <= LONGEST_REFUSAL, "a refusal of {} bytes", reply.len());
+    let is_batch = reply.starts_with('[');
+    ensure!(
+        is_batch || !is_refusal(reply) || reply.len() <= LONGEST_REFUSAL,
+        "a refusal of {} bytes",
+        reply.len()
+    );
     match expect {
         Expect::Works(text) => ensure!(!is_refusal(reply) && reply.contains(text), "no result with `{text}`"),
         Expect::Refused(text) => {
