@@ -222,3 +222,20 @@ fn no_match_lies_between_the_bytes_of_a_line_end() {
     let count = client.ok("search_text", json!({"pattern": r"\B", "regex": true, "output": "count"}));
     assert_eq!(count.summary(), "2 matching lines in 2 files");
 }
+
+#[test]
+fn the_index_finds_text_anywhere_in_a_minified_line() {
+    let line = crate::support::noise(1, 60_000).as_bytes().chunks(7).collect::<Vec<_>>().join(&b';');
+    let line = String::from_utf8(line).unwrap();
+    let project = Project::with(&[("a.js", &format!("first\n{line}\nlast\n")), ("b.js", "first\n")]);
+    let mut client = project.serve(&["--rate-limit", "1000000"]);
+    client.wait_for_index();
+    // Longer than the step between them, so that some span each border between pieces.
+    for start in (0..line.len() - 90).step_by(67) {
+        let found = client.ok("search_text", json!({"pattern": line[start..start + 90]}));
+        assert!(found.body()[1].starts_with(&format!("2:{}: ", start + 1)), "{}", found.text);
+    }
+    let far_apart = format!("{}.*{}", &line[..12], &line[line.len() - 12..]);
+    client.ok("search_text", json!({"pattern": far_apart, "regex": true})).assert_has("2:1: ");
+    assert_eq!(client.ok("search_text", json!({"pattern": "last"})).body(), ["a.js", "3:1: last"]);
+}

@@ -10,6 +10,7 @@ use paddock_workspace::{Folder, OpenFile};
 
 use super::grams::{COARSE_ROWS, FINE_ROWS, Marks};
 use super::matrix::{MatrixBuilder, count_bits};
+use super::plan::MOST_GRAMS;
 use super::segment::{BlockRecord, FileRecord, STRIPE_BLOCKS, SecretRecord, Stripe, Tables, file_key};
 use crate::catalog::EntryRef;
 
@@ -20,6 +21,13 @@ const FULL_SIGNATURE: usize = FINE_ROWS * 27 / 100;
 const LONG_BLOCK: usize = 16 << 10;
 /// Bytes between looks at the signature; none is needed before the first `FULL_SIGNATURE` bytes.
 const STEP: usize = 768;
+/// A minified line would fill its signature and be read for every query. So it gets several, which may be fuller
+/// than usual: such a line holds most short words anyway.
+const LONG_LINE: usize = 8 << 10;
+const FULL_PIECE: usize = FINE_ROWS / 2;
+const PIECE_STEP: usize = 2 << 10;
+/// What a plan looks up lies whole in one piece. Folding shrinks a character to a third at most.
+const PIECE_OVERLAP: usize = 3 * (MOST_GRAMS + 5);
 
 pub struct SegmentBuilder<W: Write> {
     out: W,
@@ -105,7 +113,7 @@ impl<W: Write> SegmentBuilder<W> {
                 let length =
                     rest[at_least..].find_byte(b'\n').map_or(rest.len(), |newline| at_least + newline + 1);
                 let block = *open_block.get_or_insert(BlockRecord { offset, first_line: line });
-                self.marks.add(&rest[..length]);
+                self.add_lines(&rest[..length], block)?;
                 line += count_newlines(&rest[..length]);
                 (rest, offset) = (&rest[length..], offset + length as u64);
                 if offset - block.offset >= LONG_BLOCK as u64 || self.marks.fine_rows_set() >= FULL_SIGNATURE
@@ -118,6 +126,27 @@ impl<W: Write> SegmentBuilder<W> {
         };
         open_block.map_or(Ok(()), |block| self.end_block(block))?;
         Ok(is_described)
+    }
+
+    fn add_lines(&mut self, mut text: &[u8], block: BlockRecord) -> io::Result<()> {
+        let is_long = text.len() > LONG_LINE;
+        while is_long && text.len() > PIECE_STEP + PIECE_OVERLAP {
+            self.marks.add(&text[..PIECE_STEP + PIECE_OVERLAP]);
+            text = &text[PIECE_STEP..];
+            if self.marks.fine_rows_set() >= FULL_PIECE {
+                // Stripes are evaluated apart, so a block that spans two is a candidate in both.
+                let ends_stripe = self.fine.columns() + 1 == STRIPE_BLOCKS;
+                if ends_stripe {
+                    self.marks.saturate();
+                }
+                self.end_block(block)?;
+                if ends_stripe {
+                    self.marks.saturate();
+                }
+            }
+        }
+        self.marks.add(text);
+        Ok(())
     }
 
     /// Clipped to the body, so that a secret that spans two windows is not recorded twice.

@@ -180,8 +180,7 @@ impl<'a> Cursor<'a> {
         while from < horizon {
             let number = from / STRIPE_BLOCKS;
             self.stripe.take_if(|(evaluated, _)| *evaluated != number);
-            let evaluate =
-                || (number, self.plan.evaluate(self.segment, &self.segment.tables.stripes[number]));
+            let evaluate = || (number, self.plan.evaluate(self.segment, number));
             let (_, words) = self.stripe.get_or_insert_with(evaluate);
             let first = from % STRIPE_BLOCKS / 64;
             let masked = std::iter::once(words[first] & (u64::MAX << (from % 64)))

@@ -5,12 +5,12 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 
 use super::grams::{Rows, fold_into};
 use super::matrix::count_bits;
-use super::segment::{Segment, Stripe};
+use super::segment::Segment;
 
 /// The most spellings of a piece of a pattern that are looked up one by one.
 const MOST_SPELLINGS: usize = 16;
 /// Of a longer text only this much is looked up, which tells as much as all of it would.
-const MOST_GRAMS: usize = 128;
+pub const MOST_GRAMS: usize = 64;
 
 #[derive(Debug)]
 pub enum Plan {
@@ -52,13 +52,15 @@ impl Plan {
     }
 
     /// A bit for each of the stripe's blocks that may match.
-    pub(super) fn evaluate(&self, segment: &Segment, stripe: &Stripe) -> Vec<u64> {
+    pub(super) fn evaluate(&self, segment: &Segment, number: usize) -> Vec<u64> {
+        let stripe = &segment.tables.stripes[number];
         let mut blocks = vec![u64::MAX; stripe.fine.words()];
         if let Some(last) = blocks.last_mut() {
             *last >>= stripe.fine.columns.wrapping_neg() % 64;
         }
         // What narrowing was done before damage showed still holds.
-        if self.narrow(segment, stripe, &mut blocks, &mut Vec::new()).is_none() {
+        if self.narrow(segment, number, &mut blocks, &mut Vec::new()).is_none() {
+            segment.join_pieces(number, &mut blocks);
             segment.mark_damaged();
         }
         blocks
@@ -67,10 +69,11 @@ impl Plan {
     fn narrow(
         &self,
         segment: &Segment,
-        stripe: &Stripe,
+        number: usize,
         blocks: &mut [u64],
         page: &mut Vec<u64>,
     ) -> Option<()> {
+        let stripe = &segment.tables.stripes[number];
         match self {
             Self::Everything => {}
             Self::Text { fine_rows, coarse_rows } => {
@@ -92,15 +95,17 @@ impl Plan {
                         *word &= (groups[group / 64] >> (group % 64) & 1).wrapping_neg();
                     }
                 }
+                // The next text of the pattern may lie in another piece of the same line.
+                segment.join_pieces(number, blocks);
             }
             Self::AllOf(plans) => {
-                plans.iter().try_for_each(|plan| plan.narrow(segment, stripe, blocks, page))?
+                plans.iter().try_for_each(|plan| plan.narrow(segment, number, blocks, page))?
             }
             Self::AnyOf(plans) => {
                 let mut union = vec![0; blocks.len()];
                 for plan in plans {
                     let mut own = blocks.to_vec();
-                    plan.narrow(segment, stripe, &mut own, page)?;
+                    plan.narrow(segment, number, &mut own, page)?;
                     std::iter::zip(&mut union, own).for_each(|(union, own)| *union |= own);
                 }
                 blocks.copy_from_slice(&union);

@@ -42,6 +42,7 @@ pub struct FileRecord {
     pub must_scan_whole: u64,
 }
 
+/// A block with a long line has several signatures, and its record once for each.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct BlockRecord {
@@ -97,6 +98,8 @@ pub struct Segment {
     pub file: File,
     pub began: SystemTime,
     pub tables: Tables,
+    /// The runs of records that are pieces of one block, in order.
+    pieces: Vec<Range<usize>>,
     is_damaged: AtomicBool,
 }
 
@@ -161,13 +164,35 @@ impl Segment {
             stripes: read_before(&file, &mut end, footer.counts[0])?,
         };
         let began = SystemTime::UNIX_EPOCH + Duration::from_nanos(footer.began);
-        (tables.checksum(footer.began) == footer.checksum && tables.is_sound()).then(|| Self {
-            name,
-            file,
-            began,
-            tables,
-            is_damaged: false.into(),
-        })
+        if tables.checksum(footer.began) != footer.checksum || !tables.is_sound() {
+            return None;
+        }
+        let mut segment = Self { name, file, began, tables, pieces: Vec::new(), is_damaged: false.into() };
+        for record in 0..segment.tables.files.len() {
+            let own = segment.blocks_of(record);
+            let mut start = own.start;
+            for run in segment.tables.blocks[own].chunk_by(|one, next| one.offset == next.offset) {
+                segment.pieces.extend((run.len() > 1).then_some(start..start + run.len()));
+                start += run.len();
+            }
+        }
+        Some(segment)
+    }
+
+    /// Where one piece of a block may match, sets the bits of all. `bits` are those of the given stripe.
+    pub fn join_pieces(&self, stripe: usize, bits: &mut [u64]) {
+        let base = stripe * STRIPE_BLOCKS;
+        let later = &self.pieces[self.pieces.partition_point(|run| run.end <= base)..];
+        for run in later.iter().take_while(|run| run.start < base + STRIPE_BLOCKS) {
+            let (first, last) = (run.start.saturating_sub(base), (run.end - base).min(STRIPE_BLOCKS) - 1);
+            let masks = (first / 64..=last / 64).map(|word| {
+                let (low, high) = (first.saturating_sub(word * 64), (last - word * 64).min(63));
+                (word, u64::MAX << low & u64::MAX >> (63 - high))
+            });
+            if masks.clone().any(|(word, mask)| bits[word] & mask != 0) {
+                masks.for_each(|(word, mask)| bits[word] |= mask);
+            }
+        }
     }
 
     pub fn blocks_of(&self, record: usize) -> Range<usize> {
