@@ -215,6 +215,13 @@ impl<'a> Place<'a> {
         self.root().denies(self.path_in_root(path).as_deref().unwrap_or(path), path.ends_with(b"/"))
     }
 
+    /// Whether the file in the working tree is a hard link to a denied one.
+    pub(crate) fn hides(&self, path: &[u8]) -> bool {
+        let root = self.root();
+        let place = self.path_in_root(path).zip(root.folder().ok());
+        place.is_some_and(|(path, top)| top.stat(&path).is_ok_and(|stat| root.hides(&top, &path, &stat)))
+    }
+
     /// `None` outside the root. A denied folder stands for all that it holds, whose names are not told.
     pub(crate) fn show(&self, path: &[u8]) -> Option<String> {
         let (root, path) = (self.root(), self.path_in_root(path)?);

@@ -164,6 +164,8 @@ impl Repository {
         let mut stamps = self.stamp_ancestry();
         let shared = ["packed-refs", "reftable/tables.list", "info/attributes", "objects/info/alternates"];
         stamps.add(shared.map(|name| self.shared_folder.join(name)));
+        // The current branch, for `@{upstream}`.
+        stamps.add(["HEAD", "reftable/tables.list"].map(|name| self.git_folder.join(name)));
         stamps.add([".gitattributes", ".mailmap"].map(|name| self.top.join(name)));
         stamps.add(self.rule_files.iter().cloned());
         stamps

@@ -59,7 +59,9 @@ impl Place<'_> {
         describing.read_end()?;
         let is_shown = self.root_from_top.is_empty() || !diff.files.is_empty();
         let commit = record.filter(|_| is_shown).map(|record| Box::new(record.redacted()));
-        let tag = objects.find(&revision.peeled_to("tag"), LARGEST_OBJECT)?.as_ref().map(parse_tag);
+        // Git takes all that follows `@{` for a date, and then answers with a commit.
+        let tag = objects.find(&revision.peeled_to("tag"), LARGEST_OBJECT)?;
+        let tag = tag.filter(|tag| tag.headers("tag").next().is_some()).as_ref().map(parse_tag);
         Ok(Shown::Changes { tag, commit, diff })
     }
 }

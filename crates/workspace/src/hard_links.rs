@@ -15,6 +15,8 @@ use crate::root::Root;
 
 /// Where times have fractions of a second, the kernel's clock still moves in ticks of up to 10 ms.
 const TICK: Duration = Duration::from_millis(25);
+/// Giving a folder a denied name stamps none of its files.
+const TRUSTED_FOR: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(crate) struct LinkedSecrets(RwLock<Option<Census>>);
@@ -75,6 +77,7 @@ impl Census {
         if let Some(name) = self.denied_names.get(&identity(stat)) {
             return top.stat(name).is_ok_and(|denied| denied.is_same_object(stat)).then_some(true);
         }
+        self.began.elapsed().ok().filter(|age| *age < TRUSTED_FOR)?;
         let changed = SystemTime::UNIX_EPOCH + Duration::from_nanos(stat.stamp.changed.max(0) as u64);
         let step = if stat.stamp.changed % 1_000_000_000 == 0 { Stamp::SETTLING_TIME } else { TICK };
         // A file server's clock may be ahead of ours, and a search for each of its files would never end.

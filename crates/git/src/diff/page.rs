@@ -72,6 +72,7 @@ impl<'a, 'b> Page<'a, 'b> {
         let sides = [&raw.old, &raw.new];
         let known = match () {
             () if sides.iter().any(|side| self.place.denies(&side.path)) => Err(Omission::Denied),
+            () if !raw.new.is_blob() && self.place.hides(&raw.new.path) => Err(Omission::Denied),
             () if sides.iter().any(|side| self.lineage.holds(&side.id)) => Err(Omission::Withheld),
             () if is_filtered => Err(Omission::Filtered),
             () if patch.is_binary => self.compare_as_utf16(raw, &path, &mut patch)?,

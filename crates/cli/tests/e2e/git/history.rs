@@ -287,3 +287,21 @@ fn other_layouts_of_a_repository_give_the_same_answers() {
     answers.dedup();
     assert!(answers.len() == 1 && answers[0].contains(&"+wot".to_owned()), "{answers:#?}");
 }
+
+#[test]
+fn reflog_and_upstream_revisions_name_the_right_commit() {
+    let project = Project::with(&[("a", "1\n")]);
+    project.commit("First");
+    project.git(&["branch", "old"]);
+    project.write("a", "2\n");
+    project.commit("Second");
+    project.git(&["branch", "--track", "topic", "main"]);
+    project.git(&["branch", "--set-upstream-to", "old"]);
+    settle();
+    let mut client = project.serve(&[]);
+    for revision in ["HEAD@{1}", "@{upstream}"] {
+        client.ok("git_show", json!({"revision": revision})).assert_has("First").assert_lacks("Second");
+    }
+    project.git(&["switch", "-q", "topic"]);
+    client.ok("git_show", json!({"revision": "@{upstream}"})).assert_has("Second");
+}

@@ -203,3 +203,13 @@ fn no_setting_or_kind_of_clone_hides_a_denied_files_past() {
         client.fails("access_denied", "git_show", json!({"revision": "HEAD", "path": path}));
     }
 }
+
+#[test]
+fn a_diff_withholds_a_hard_link_to_a_denied_file() {
+    let project = Project::with(&[("notes.txt", "plain\n")]);
+    project.commit("Start");
+    project.write(".env", "HOST=marker\n");
+    std::fs::remove_file(project.path("notes.txt")).unwrap();
+    std::fs::hard_link(project.path(".env"), project.path("notes.txt")).unwrap();
+    project.serve(&[]).ok("git_diff", json!({})).assert_has("notes.txt").assert_lacks("marker");
+}
