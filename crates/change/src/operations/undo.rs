@@ -45,9 +45,10 @@ impl Plan<'_> {
             }
             match origin {
                 Some(origin) => {
-                    self.guard.check(&origin, items[0].stat.kind)?;
+                    let stat = items.first().ok_or_else(|| forgotten(&asked))?.stat;
+                    self.guard.check(&origin, stat.kind)?;
                     self.report.outcomes.push(Outcome::of_tree(Action::Move, &origin, Some(&place), &items));
-                    self.put(&origin, &[], Content::Moved { from: place.clone(), stat: items[0].stat })?;
+                    self.put(&origin, &[], Content::Moved { from: place.clone(), stat })?;
                 }
                 None if step.displaces => {
                     self.restore(&place, &items, &name, index)?.ok_or_else(|| forgotten(&asked))?

@@ -133,3 +133,18 @@ fn a_change_can_be_undone_after_the_installations_key_is_replaced() {
     project.serve(&MANAGE).ok("undo", json!({"change": id}));
     assert_eq!(text_of(&project, "a"), "1");
 }
+
+#[test]
+fn a_record_that_contradicts_itself_is_refused() {
+    let project = Project::with(&[("a", "1")]);
+    let id = id_of(&project.serve(&MANAGE).ok("delete_paths", json!({"paths": ["a"]})));
+    let origin = format!("\"moved_from\":{}", json!(project.path("b")));
+    let mut unread = vec![journal(&project)];
+    while let Some(path) = unread.pop() {
+        unread.extend(fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()));
+        if let Ok(record) = fs::read_to_string(&path) {
+            fs::write(path, record.replace("\"moved_from\":null", &origin)).unwrap();
+        }
+    }
+    project.serve(&MANAGE).fails("not_found", "undo", json!({"change": id}));
+}
