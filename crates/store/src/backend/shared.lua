@@ -9,7 +9,11 @@ local values, expiries, size = KEYS[1], KEYS[2], KEYS[3]
 ---@type string, string
 local operation, key = ARGV[1], ARGV[2]
 
+-- In a full store, a script is refused if its first write can take memory, and else runs to its end. Counting must
+-- go on, or no request would be admitted to delete anything; a put must not.
 if operation == "count" then
+  local left = redis.call("PTTL", KEYS[1])
+  redis.call("PEXPIRE", KEYS[1], left < 0 and ARGV[3] or math.max(left, 1))
   local total = redis.call("INCRBY", KEYS[1], ARGV[2])
   if redis.call("PTTL", KEYS[1]) < 0 then
     redis.call("PEXPIRE", KEYS[1], ARGV[3])
@@ -60,6 +64,9 @@ if operation == "put" and most_entries then
   if others >= most_entries or their_bytes + #key + #value > most_bytes then
     return "over quota"
   end
+end
+if operation == "put" then
+  redis.call("INCRBY", size, 0)
 end
 remove(key)
 if operation == "put" then

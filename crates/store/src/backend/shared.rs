@@ -99,7 +99,10 @@ impl Shared {
             let mut connection = self.client.get_connection_with_timeout(PATIENCE)?;
             connection.set_read_timeout(Some(PATIENCE))?;
             connection.set_write_timeout(Some(PATIENCE))?;
-            redis::cmd("SETNX").arg("paddock:format").arg(FORMAT_VERSION).exec(&mut connection)?;
+            // A full store refuses even a write that would change nothing.
+            if !redis::cmd("EXISTS").arg("paddock:format").query::<bool>(&mut connection)? {
+                redis::cmd("SETNX").arg("paddock:format").arg(FORMAT_VERSION).exec(&mut connection)?;
+            }
             Ok((redis::cmd("GET").arg("paddock:format").query(&mut connection)?, connection))
         };
         match open().map_err(|error| self.trouble(&error))? {

@@ -55,6 +55,17 @@ fn a_wrong_password_and_a_newer_format_are_refused() {
 }
 
 #[test]
+fn a_full_store_takes_no_more_and_can_still_be_read_and_emptied() {
+    let Some(valkey) = Valkey::if_named() else { return };
+    valkey.store().key_values("ada").set("k", "kept", None).unwrap();
+    let mut connection = redis::Client::open(valkey.url()).unwrap().get_connection().unwrap();
+    redis::cmd("CONFIG").arg(&["SET", "maxmemory", "1"]).exec(&mut connection).unwrap();
+    assert!(valkey.store().key_values("ada").set("k", "more", None).is_err());
+    assert_eq!(valkey.store().key_values("ada").get("k").unwrap().unwrap(), "kept");
+    assert_eq!(valkey.store().key_values("ada").delete("k"), Ok(true));
+}
+
+#[test]
 fn a_store_that_would_evict_its_tables_is_refused() {
     let Some(valkey) = Valkey::if_named() else { return };
     let mut connection = redis::Client::open(valkey.url()).unwrap().get_connection().unwrap();
