@@ -143,30 +143,29 @@ fn a_write_through_another_hard_link_is_seen() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn a_folder_that_is_mounted_over_is_seen_at_once() {
-    let project = Project::with(&[("data/old.txt", "needle\n"), ("../out/new.txt", "needle\n")]);
+fn mounts_and_writes_to_a_mounted_file_are_seen_at_once() {
+    let project = Project::with(&[("data/old.txt", "needle\n"), ("../out/folder/new.txt", "needle\n")]);
+    ["mounted", "../out/file"].iter().for_each(|file| project.write(file, "plain\n"));
     // The server gets mounts of its own, which a second process then joins.
-    let serve = format!("echo $$ >\"$HOME/pid\"; exec \"$0\" serve '{}'", project.root());
+    let serve = format!(
+        "cd '{}'; mount --bind ../out/file mounted; echo $$ >\"$HOME/pid\"; exec \"$0\" serve .",
+        project.root()
+    );
     let mut server = project.command("unshare");
     server.args(["--map-root-user", "--mount", "sh", "-c", &serve, env!("CARGO_BIN_EXE_paddock")]);
     let mut client = Client::start(&mut server);
     client.wait_for_index();
     assert_eq!(files_with(&mut client, "needle"), ["data/old.txt"]);
     let process = fs::read_to_string(project.top().join("home/pid")).unwrap();
-    let mut mount = project.command("nsenter");
-    mount.args([
-        "--user",
-        "--mount",
-        "--preserve-credentials",
-        "--target",
-        process.trim(),
-        "mount",
-        "--bind",
-    ]);
-    assert_eq!(
-        crate::support::run(mount.arg(project.path("../out")).arg(project.path("data"))),
-        (0, String::new())
-    );
+    let mount = |script: &str| {
+        let mut shell = project.command("nsenter");
+        shell.args(["-U", "-m", "--preserve-credentials", "--target", process.trim(), "sh", "-c"]);
+        let script = format!("cd '{}' && {script}", project.root());
+        assert_eq!(crate::support::run(shell.arg(script)), (0, String::new()));
+    };
+    project.write("../out/file", "thread\n");
+    assert_eq!(files_with(&mut client, "thread"), ["mounted"]);
+    mount("mount --bind ../out/folder data");
     assert_eq!(files_with(&mut client, "needle"), ["data/new.txt"]);
 }
 

@@ -209,8 +209,11 @@ impl Tracker {
             let other_names = self.snapshot.beneath(b"").filter(|entry| inodes.contains(&entry.stamp.inode));
             self.linked.extend(other_names.map(|entry| entry.path.into()));
         }
-        let in_scope: Vec<&[u8]> =
-            self.linked.iter().map(AsRef::as_ref).filter(|path: &&[u8]| path.starts_with(prefix)).collect();
+        // A file that is mounted in, as into a container, is likewise written under another name.
+        let mut mounted = self.watcher.as_ref().map(Watcher::mount_points).unwrap_or_default();
+        mounted.retain(|path| self.snapshot.get(path).is_some_and(|entry| entry.is_served_file()));
+        let unwatched = self.linked.iter().map(|path| &path[..]).chain(mounted.iter().map(Vec::as_slice));
+        let in_scope: Vec<_> = unwatched.filter(|path| path.starts_with(prefix)).collect();
         if in_scope.len() > MOST_LINKED_CHECKED {
             return self.sweep(prefix, control);
         }

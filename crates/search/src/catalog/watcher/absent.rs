@@ -13,6 +13,10 @@ impl Queue {
         Err(io::Error::other("this system's watcher may report a change late"))
     }
 
+    pub fn mount_points(&self) -> Vec<Vec<u8>> {
+        Vec::new()
+    }
+
     pub fn watch(&self, _folder: &Folder) -> io::Result<WatchId> {
         match *self {}
     }

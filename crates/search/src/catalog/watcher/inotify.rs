@@ -1,18 +1,17 @@
 //! Linux queues an inotify event before the writer's call returns. So a query that reads the queue itself,
 //! with no thread in between, has seen every finished write.
 
-use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::path::Path;
 
-use bstr::ByteSlice;
 use paddock_workspace::Folder;
-use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
+
+use super::mounts::Mounts;
 
 pub type WatchId = i32;
 
@@ -36,36 +35,17 @@ const MOST_EVENTS: usize = 200_000;
 
 pub struct Queue {
     events: OwnedFd,
-    /// Mounting over a folder raises no event in it. This file polls as changed instead.
-    mount_table: File,
-    root: Vec<u8>,
-    mounts_in_root: Mutex<Vec<u8>>,
+    mounts: Mounts,
 }
 
 impl Queue {
-    #[expect(clippy::disallowed_methods, reason = "the mount table is the kernel's, and in no root")]
     pub fn new(root: &Path) -> io::Result<Self> {
-        let queue = Self {
-            events: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?,
-            mount_table: File::open("/proc/self/mounts")?,
-            // The table spells a space as `\040`.
-            root: [b" ", &root.as_os_str().as_encoded_bytes().replace(" ", "\\040")[..]].concat(),
-            mounts_in_root: Mutex::default(),
-        };
-        *queue.mounts_in_root.lock() = queue.read_mounts()?;
-        Ok(queue)
+        let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?;
+        Ok(Self { events, mounts: Mounts::beneath(root)? })
     }
 
-    fn read_mounts(&self) -> io::Result<Vec<u8>> {
-        let (mut file, mut table) = (&self.mount_table, Vec::new());
-        file.rewind()?;
-        file.read_to_end(&mut table)?;
-        Ok(table
-            .lines_with_terminator()
-            .filter(|line| line.contains_str(&self.root))
-            .flatten()
-            .copied()
-            .collect())
+    pub fn mount_points(&self) -> Vec<Vec<u8>> {
+        self.mounts.points()
     }
 
     pub fn watch(&self, folder: &Folder) -> io::Result<WatchId> {
@@ -97,14 +77,12 @@ impl Queue {
     /// False if events were lost.
     pub fn drain(&self, mut changed: impl FnMut(WatchId, &[u8])) -> bool {
         let mut ready =
-            [PollFd::new(&self.events, PollFlags::IN), PollFd::new(&self.mount_table, PollFlags::PRI)];
+            [PollFd::new(&self.events, PollFlags::IN), PollFd::new(&self.mounts.table, PollFlags::PRI)];
         if poll(&mut ready, Some(&Timespec::default())) == Ok(0) {
             return true;
         }
-        let mut is_whole = ready[1].revents().is_empty()
-            || self
-                .read_mounts()
-                .is_ok_and(|now| std::mem::replace(&mut *self.mounts_in_root.lock(), now.clone()) == now);
+        let mut is_whole =
+            ready[1].revents().is_empty() || self.mounts.reread().is_ok_and(|changed| !changed);
         let mut buffer = [MaybeUninit::uninit(); 32 << 10];
         let mut reader = inotify::Reader::new(&self.events, &mut buffer);
         for _ in 0..MOST_EVENTS {

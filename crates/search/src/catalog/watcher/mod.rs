@@ -1,5 +1,7 @@
 //! Learns from the system which names have changed, where it promises to tell before a write returns.
 
+#[cfg(target_os = "linux")]
+mod mounts;
 #[cfg_attr(target_os = "linux", path = "inotify.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "absent.rs")]
 mod system;
@@ -30,6 +32,11 @@ impl Watcher {
     /// Fails past the system's limit, and on file systems that others can change unseen.
     pub fn watch(&self, folder: &Folder) -> io::Result<WatchId> {
         self.queue.watch(folder)
+    }
+
+    /// Paths in the root over which something is mounted.
+    pub fn mount_points(&self) -> Vec<Vec<u8>> {
+        self.queue.mount_points()
     }
 
     /// Makes `watched` the only watches at and beneath `prefix`.
