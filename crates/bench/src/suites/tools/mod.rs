@@ -1,7 +1,7 @@
 //! Every tool, through each interface, beside its fastest peer and the bare program, worst gap first.
 //!
-//! Each round draws other inputs, so an answer is never one that a cache remembers. The fetch tools are left to
-//! the suite `fetch`, since the guard keeps them from a local server.
+//! Each round draws other files, words and commits, so that no cache answers for those. The fetch tools are left
+//! to the suite `fetch`, since the guard keeps them from a local server.
 
 mod script;
 mod turns;
