@@ -89,7 +89,7 @@ fn race_status(bench: &Bench, client: &mut Client, report: &mut Report) -> Resul
     let monitored = Monitored::start(bench)?;
     client.call("git_status", &json!({}))?;
     let (mut random, mut edited) = (bench.random(), BTreeSet::new());
-    for (title, edits, target) in [("nothing changed", false, 10.0), ("after one edit", true, 1.0)] {
+    for (title, edits, target) in [("nothing changed", false, 10.0), ("after one edit", true, 2.0)] {
         let (names, cases) = ([paddock::NAME, MONITORED], vec![title.to_owned()]);
         let race = Race::run(names, cases, bench.options.rounds, THOROUGH, |lane, _| {
             if edits && lane == 0 {

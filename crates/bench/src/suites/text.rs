@@ -9,11 +9,11 @@ use crate::race::{BRIEF, Race};
 use crate::report::{Report, Rival, Target};
 
 pub fn run_first_page(bench: &Bench, report: &mut Report) -> Result<()> {
-    run(bench, report, Ask::Page, "First 50 hits", Target::TimesFaster(10.0))
+    run(bench, report, Ask::Page, "First 50 hits", Target::TimesFaster(20.0))
 }
 
 pub fn run_totals(bench: &Bench, report: &mut Report) -> Result<()> {
-    run(bench, report, Ask::Totals, "Exact totals", Target::TimesFaster(5.0))
+    run(bench, report, Ask::Totals, "Exact totals", Target::TimesFaster(10.0))
 }
 
 fn run(bench: &Bench, report: &mut Report, ask: Ask, title: &str, target: Target) -> Result<()> {
